@@ -1,0 +1,2 @@
+-- +goose Up
+-- json_each is built in.

@@ -1,0 +1,86 @@
+// Package testenv finds or starts the real programs that tests run against.
+// Everything it starts listens on loopback alone and ends with the test.
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/gofrs/flock"
+)
+
+// Missing skips the test for want of something, or fails it when CI=true.
+func Missing(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+// Program returns the path of an installed program; see Missing.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	for _, candidate := range []string{name, "/usr/sbin/" + name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	Missing(t, name+" is not installed")
+	return ""
+}
+
+// Root returns the top of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
+}
+
+// Shared returns a path in the folder of third-party test data, which is kept
+// beside the checkout and not in it. Without that folder the test is skipped.
+func Shared(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(), "..", "shared", name)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("third-party test data is absent: %v", err)
+	}
+	return path
+}
+
+// Binary returns the path of chiusa as it is released: static, with no cgo.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// All test packages share one file, which go build leaves alone when current.
+var build = sync.OnceValues(func() (string, error) {
+	dir := filepath.Join(Root(), "dist", "test")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	path := filepath.Join(dir, "chiusa")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path, "./cmd/chiusa")
+	cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building chiusa: %w\n%s", err, output)
+	}
+	return path, nil
+})
