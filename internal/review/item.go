@@ -1,0 +1,86 @@
+// Package review is the one queue of things that wait for a person: proposed
+// pages, drafts and held calls.
+//
+// It keeps each item's place and fate. The content stays with the store that
+// owns it, and an item carries only a digest of it, to which a decision is bound.
+package review
+
+import (
+	"errors"
+	"time"
+
+	"chiusa/internal/provenance"
+)
+
+// Kind says which store holds an item's content.
+type Kind string
+
+// The kinds of item.
+const (
+	Proposal Kind = "proposal"
+	Draft    Kind = "draft"
+	Call     Kind = "call"
+)
+
+// State is an item's fate.
+type State string
+
+// The states. Only Pending waits for a person.
+const (
+	Pending   State = "pending"
+	Approved  State = "approved"
+	Rejected  State = "rejected"
+	Expired   State = "expired"   // nobody answered in time, which means no
+	Cancelled State = "cancelled" // what it rested on was revoked or replaced
+)
+
+// Risk orders the queue.
+type Risk int
+
+// The risks, lowest first.
+const (
+	Routine  Risk = iota // a note, or a reply, with nothing odd about it
+	Notable              // it leaves the machine, or changes what later sessions start from
+	Serious              // a flag was raised on it or on the mail behind it
+	Critical             // a risk action
+)
+
+// Reason is a short fixed code by which people filter, such as "tainted-write".
+// It never holds outside or agent text.
+type Reason string
+
+// ErrDecided means that an item no longer waits.
+var ErrDecided = errors.New("already decided")
+
+// Item is one thing to decide. Title, Detail, Correspondent and Note may hold
+// text written under taint: they are for people, never for a clean session.
+type Item struct {
+	ID    string `json:"id"`
+	Kind  Kind   `json:"kind"`
+	State State  `json:"state"`
+	// Ref is the content's id in its own store. A kind has at most one pending
+	// item for each Ref.
+	Ref    string `json:"ref"`
+	Digest string `json:"digest"`
+	Title  string `json:"title"`
+
+	Key     string `json:"key"`
+	Author  string `json:"author"`
+	Session string `json:"session"`
+
+	Reason Reason            `json:"reason"`
+	Detail string            `json:"detail"`
+	Risk   Risk              `json:"risk"`
+	Action provenance.Action `json:"action,omitempty"`
+
+	// The mail behind it, if any.
+	Correspondent string `json:"correspondent,omitempty"`
+	Thread        string `json:"thread,omitempty"`
+	Message       string `json:"message,omitempty"`
+
+	Created   time.Time `json:"created"`
+	Updated   time.Time `json:"updated"`
+	Expires   time.Time `json:"expires,omitzero"`
+	DecidedBy string    `json:"decided_by,omitempty"`
+	Note      string    `json:"note,omitempty"`
+}

@@ -1,0 +1,93 @@
+// Package session remembers what each model context has been shown.
+//
+// Taint only ever grows, and is read from the database on every call: it is
+// never cached and never expires. Each key has a root session, in which calls
+// that name none run. A runtime key opens further sessions under that root;
+// each of them carries the root's taint, and the root is judged by them all.
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"chiusa/internal/db"
+	"chiusa/internal/provenance"
+)
+
+// Session is one model context.
+type Session struct {
+	ID   string `json:"id"`
+	Key  string `json:"key"`
+	Root string `json:"root"`
+	// Sources and Pages count what this session itself has seen. For the
+	// taint that it is judged by, see Load.
+	Sources int       `json:"sources"`
+	Pages   int       `json:"pages"`
+	Frozen  bool      `json:"frozen"`
+	Created time.Time `json:"created"`
+
+	// The meet of its outside sources: the top of the lattice while it has none.
+	level        provenance.Level
+	capabilities provenance.Capabilities
+}
+
+// IsRoot reports whether this is, or was until a reset, a key's own session.
+func (s Session) IsRoot() bool { return s.ID == s.Root }
+
+const columns = `id, key_id, root, sources, pages, frozen, created, level, capabilities`
+
+func scan(row db.Row) (s Session, err error) {
+	err = row.Scan(&s.ID, &s.Key, &s.Root, &s.Sources, &s.Pages, &s.Frozen, db.Time(&s.Created), &s.level, &s.capabilities)
+	return s, err
+}
+
+// Open starts a session that has seen nothing, under root, or as a new root
+// if that is empty.
+func Open(ctx context.Context, tx *db.Tx, keyID, root string) (id string, err error) {
+	id = db.NewID("s")
+	if root == "" {
+		root = id
+	}
+	return id, tx.Exec(ctx, `INSERT INTO sessions (workspace, `+columns+`) VALUES ($1, $2, $3, $4, 0, 0, false, $5, $6, $7)`,
+		id, keyID, root, time.Now(), provenance.SystemAuthority, provenance.AllCapabilities)
+}
+
+// Get returns one session.
+func Get(ctx context.Context, q db.Querier, id string) (Session, error) {
+	s, err := db.One(ctx, q, scan, `SELECT `+columns+` FROM sessions WHERE workspace = $1 AND id = $2`, id)
+	if errors.Is(err, db.ErrNotFound) {
+		err = fmt.Errorf("session %q: %w", id, err)
+	}
+	return s, err
+}
+
+// List returns up to limit sessions made before the time, newest first.
+func List(ctx context.Context, q db.Querier, before time.Time, limit int) ([]Session, error) {
+	return db.All(ctx, q, scan, `SELECT `+columns+` FROM sessions
+		WHERE workspace = $1 AND created < $2 ORDER BY created DESC LIMIT $3`, before, limit)
+}
+
+// Family returns the ids of a root and of the sessions under it.
+func Family(ctx context.Context, q db.Querier, root string) ([]string, error) {
+	return db.Values[string](ctx, q, `SELECT id FROM sessions WHERE workspace = $1 AND root = $2`, root)
+}
+
+// SetFrozen stops a session's calls, or lets them resume.
+func SetFrozen(ctx context.Context, tx *db.Tx, id string, frozen bool) error {
+	return tx.Exec(ctx, `UPDATE sessions SET frozen = $3 WHERE workspace = $1 AND id = $2`, id, frozen)
+}
+
+// Adopt moves a session that outlived a reset of its key under the new root.
+// It keeps the taint that it had from the old one.
+func Adopt(ctx context.Context, tx *db.Tx, id, root string, ledger int64) error {
+	state, err := Load(ctx, tx, id)
+	if err != nil {
+		return err
+	}
+	if err := Inherit(ctx, tx, id, state, ledger); err != nil {
+		return err
+	}
+	return tx.Exec(ctx, `UPDATE sessions SET root = $3 WHERE workspace = $1 AND id = $2`, id, root)
+}
