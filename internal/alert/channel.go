@@ -1,0 +1,162 @@
+package alert
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"chiusa/internal/db"
+	"chiusa/internal/notify"
+)
+
+const maxChannels = 20
+
+// ErrNoChannel means that no channel has the name.
+var ErrNoChannel = errors.New("no such notification channel")
+
+// A Channel is a named place that notifications go to, and how it has fared.
+// It gives none of its secrets away.
+type Channel struct {
+	Name      string         `json:"name"`
+	Service   notify.Service `json:"service"`
+	Where     string         `json:"where"`
+	LastSent  time.Time      `json:"last_sent,omitzero"`
+	LastError string         `json:"last_error,omitempty"`
+
+	target     notify.Channel
+	toldSeq    int64
+	digestAt   time.Time
+	quietUntil time.Time
+	hourFrom   time.Time
+	hourSent   int
+	failures   int
+}
+
+// AddChannel adds a channel, which hears of what happens from now on.
+func AddChannel(ctx context.Context, tx *db.Tx, name string, target notify.Channel, now time.Time) error {
+	if name == "" || len(name) > 40 || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		return fmt.Errorf("%.50q cannot name a channel: use up to 40 lower-case letters, digits, - and _", name)
+	}
+	if err := target.Check(); err != nil {
+		return err
+	}
+	channels, err := Channels(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if len(channels) >= maxChannels {
+		return fmt.Errorf("a workspace has at most %d channels: remove one with 'chiusa notify remove'", maxChannels)
+	}
+	seq, err := lastSeq(ctx, tx)
+	if err != nil {
+		return err
+	}
+	for _, other := range channels {
+		if other.Name == name {
+			return fmt.Errorf("there is already a channel %q: choose another name, or run 'chiusa notify remove %[1]s'", name)
+		}
+	}
+	plain, err := json.Marshal(target)
+	if err != nil {
+		return err
+	}
+	return tx.Exec(ctx, `INSERT INTO alert_channels (workspace, name, target, told_seq, digest_at) VALUES ($1, $2, $3, $4, $5)`,
+		name, tx.Seal(plain), seq, now)
+}
+
+// RemoveChannel removes a channel, with what was queued for it.
+func RemoveChannel(ctx context.Context, tx *db.Tx, name string) error {
+	removed, err := tx.Change(ctx, `DELETE FROM alert_channels WHERE workspace = $1 AND name = $2`, name)
+	if err != nil {
+		return err
+	}
+	if removed == 0 {
+		return noChannel(name)
+	}
+	return prune(ctx, tx)
+}
+
+func noChannel(name string) error {
+	return fmt.Errorf("%w: %.50q; 'chiusa notify list' shows them", ErrNoChannel, name)
+}
+
+// Channels lists the channels by name.
+func Channels(ctx context.Context, q db.Querier) ([]Channel, error) {
+	return db.All(ctx, q, func(row db.Row) (c Channel, err error) {
+		var sealed []byte
+		if err := row.Scan(&c.Name, &sealed, &c.toldSeq, db.Time(&c.digestAt), db.Time(&c.quietUntil),
+			db.Time(&c.hourFrom), &c.hourSent, &c.failures, db.Time(&c.LastSent), &c.LastError); err != nil {
+			return c, err
+		}
+		plain, err := q.Unseal(sealed)
+		if err != nil {
+			return c, err
+		}
+		err = json.Unmarshal(plain, &c.target)
+		c.Service, c.Where = c.target.Service, c.target.String()
+		return c, err
+	}, `SELECT name, target, told_seq, digest_at, quiet_until, hour_from, hour_sent, failures, last_sent, last_error
+		FROM alert_channels WHERE workspace = $1 ORDER BY name`)
+}
+
+func (c Channel) save(ctx context.Context, tx *db.Tx) error {
+	err := tx.Exec(ctx, `UPDATE alert_channels SET told_seq = $3, digest_at = $4, quiet_until = $5, hour_from = $6,
+		hour_sent = $7, failures = $8, last_sent = $9, last_error = $10 WHERE workspace = $1 AND name = $2`,
+		c.Name, c.toldSeq, c.digestAt, c.quietUntil, c.hourFrom, c.hourSent, c.failures, c.LastSent, c.LastError)
+	if err != nil {
+		return err
+	}
+	return prune(ctx, tx)
+}
+
+// Settings are what a workspace's channels share.
+type Settings struct {
+	// Site is the address of chiusa's pages as the owner's browser reaches them.
+	Site string `json:"site"`
+	// DigestTime is the time of day of the digest, as 08:00 on the server's clock.
+	DigestTime string `json:"digest_time"`
+}
+
+const (
+	settings          db.Setting[Settings] = "notify"
+	defaultSite                            = "http://127.0.0.1:8025"
+	defaultDigestTime                      = "08:00"
+	clockLayout                            = "15:04"
+)
+
+// GetSettings returns the settings, with the defaults filled in.
+func GetSettings(ctx context.Context, q db.Querier) (Settings, error) {
+	s, err := settings.Get(ctx, q)
+	if s == (Settings{}) {
+		s = Settings{Site: defaultSite, DigestTime: defaultDigestTime}
+	}
+	return s, err
+}
+
+// PutSettings checks and stores the settings.
+func PutSettings(ctx context.Context, tx *db.Tx, s Settings) error {
+	site, err := url.Parse(strings.TrimSpace(s.Site))
+	if err != nil || site.Host == "" || site.Scheme != "http" && site.Scheme != "https" ||
+		site.User != nil || site.RawQuery != "" || site.Fragment != "" {
+		return errors.New("the site is not a plain address: give one such as https://chiusa.example.org")
+	}
+	s.Site = strings.TrimRight(site.String(), "/")
+	if _, err := time.Parse(clockLayout, s.DigestTime); err != nil {
+		return fmt.Errorf("%.20q is not a time of day: write it as 08:00", s.DigestTime)
+	}
+	return settings.Put(ctx, tx, s)
+}
+
+// lastDigestTime returns the latest moment, not after now, at which a digest fell due.
+func (s Settings) lastDigestTime(now time.Time) time.Time {
+	clock, _ := time.Parse(clockLayout, s.DigestTime) // checked when stored
+	due := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
+	if due.After(now) {
+		return due.AddDate(0, 0, -1)
+	}
+	return due
+}

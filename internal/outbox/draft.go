@@ -1,0 +1,182 @@
+// Package outbox keeps the mail that agents draft, and sends what is approved.
+//
+// A draft is sent at most once. The state "sending" is stored before the
+// server is given any of the message, and only the server's own answer leads
+// from there back to "queued"; a crash or a lost answer leads to "unknown",
+// which only a person can leave.
+//
+//	waiting → queued → sending → sent
+//	   ↑________|  ↑______|  └─→ unknown
+//
+// The package does not know who may approve: that is the caller's check.
+package outbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/mail"
+	"strings"
+	"time"
+
+	"chiusa/internal/db"
+)
+
+// State is how far a draft has come.
+type State string
+
+// The states. A rejected draft stays Waiting, so that the rejection can be undone.
+const (
+	Waiting State = "waiting" // for a person
+	Queued  State = "queued"  // approved, and the courier's to deliver
+	Sending State = "sending"
+	Sent    State = "sent"
+	Unknown State = "unknown" // perhaps sent; for a person
+	Saved   State = "saved"   // in the mailbox's Drafts folder
+)
+
+// Route is where an approved draft goes.
+type Route string
+
+// The routes.
+const (
+	BySMTP   Route = "smtp"
+	ByValve  Route = "valve"  // by SMTP, with no person having read it
+	ToDrafts Route = "drafts" // to the mailbox's Drafts folder
+)
+
+// ErrChanged means that the draft is no longer as the caller read it.
+var ErrChanged = errors.New("the draft has changed meanwhile")
+
+// ErrUnderWay means that a message's draft is out of the agent's hands.
+var ErrUnderWay = errors.New("a reply to this message is already with a person or on its way; " +
+	"do not write another, and call queue_status to follow it")
+
+// A Draft is a letter and what has become of it. Its letter, ReplyTo, Suggested
+// and Trouble are outside or agent text.
+type Draft struct {
+	ID      string `json:"id"`
+	Message string `json:"message,omitempty"` // the stored message that it answers
+	Mailbox string `json:"mailbox,omitempty"` // the account that sends it; empty if not yet known
+	Session string `json:"session"`
+	Item    string `json:"item,omitempty"` // its place in the review queue
+	Letter
+	// ReplyTo is where the answered message asked for replies to go, if that
+	// is not its sender.
+	ReplyTo string `json:"reply_to,omitempty"`
+	// Suggested is whom a tainted agent wanted to write to.
+	Suggested []string `json:"suggested,omitempty"`
+
+	State State `json:"state"`
+	Route Route `json:"route,omitempty"`
+	// Trouble is why the last attempt to send or to file it failed.
+	Trouble  string    `json:"trouble,omitempty"`
+	Attempts int       `json:"attempts,omitempty"`
+	Created  time.Time `json:"created"`
+	Approved time.Time `json:"approved,omitzero"`
+	// Due is when the courier next has work on it.
+	Due time.Time `json:"due,omitzero"`
+	// From and Dated are what it was last handed to the server with.
+	From  mail.Address `json:"from,omitzero"`
+	Dated time.Time    `json:"dated,omitzero"`
+
+	version int64
+}
+
+// Digest identifies what a person is shown of the draft. It changes when an
+// attempt fails, so that a second click on an old page sends nothing.
+func (d Draft) Digest() string {
+	shown, _ := json.Marshal([]any{d.ID, d.Mailbox, d.Letter, d.ReplyTo, d.Suggested, d.Trouble, d.Approved.UnixMilli()})
+	sum := sha256.Sum256(shown)
+	return hex.EncodeToString(sum[:])
+}
+
+func (d Draft) recipient() string {
+	if len(d.To) == 0 {
+		return ""
+	}
+	return strings.ToLower(d.To[0])
+}
+
+func scanDraft(row db.Row) (d Draft, err error) {
+	var version int64
+	err = row.Scan(db.JSON(&d), &version)
+	d.version = version
+	return d, err
+}
+
+const selectDrafts = `SELECT details, version FROM drafts WHERE workspace = $1 `
+
+// Get returns a draft, or db.ErrNotFound.
+func Get(ctx context.Context, q db.Querier, id string) (Draft, error) {
+	return db.One(ctx, q, scanDraft, selectDrafts+`AND id = $2`, id)
+}
+
+// Latest returns the newest draft that answers a message, or db.ErrNotFound.
+func Latest(ctx context.Context, q db.Querier, message string) (Draft, error) {
+	return db.One(ctx, q, scanDraft, selectDrafts+`AND message = $2 ORDER BY created_at DESC LIMIT 1`, message)
+}
+
+// Approved lists the newest drafts that have left the review queue.
+func Approved(ctx context.Context, q db.Querier, limit int) ([]Draft, error) {
+	return db.All(ctx, q, scanDraft, selectDrafts+`AND state IN ($2, $3, $4, $5, $6) ORDER BY created_at DESC LIMIT $7`,
+		Queued, Sending, Sent, Unknown, Saved, limit)
+}
+
+// Add stores d as a new waiting draft, and gives it its id.
+func Add(ctx context.Context, tx *db.Tx, d *Draft, now time.Time) error {
+	d.ID, d.State, d.Created = db.NewID("d"), Waiting, now.UTC()
+	return tx.Exec(ctx, `INSERT INTO drafts (workspace, id, version, message, recipient, state, route, due_at, created_at, details)
+		VALUES ($1, $2, 0, $3, $4, $5, '', 0, $6, $7)`, d.ID, d.Message, d.recipient(), d.State, now, db.JSON(d))
+}
+
+// Save stores the changes to a draft, or returns ErrChanged if it has been
+// saved by someone else since it was read.
+func Save(ctx context.Context, tx *db.Tx, d *Draft) error {
+	changed, err := tx.Change(ctx, `UPDATE drafts SET version = version + 1, recipient = $4, state = $5, route = $6, due_at = $7, details = $8
+		WHERE workspace = $1 AND id = $2 AND version = $3`, d.ID, d.version, d.recipient(), d.State, d.Route, d.Due, db.JSON(d))
+	if err != nil {
+		return err
+	}
+	if changed == 0 {
+		return ErrChanged
+	}
+	d.version++
+	return nil
+}
+
+// Approve hands the draft, as the caller may have edited it, to the courier.
+func Approve(ctx context.Context, tx *db.Tx, d *Draft, route Route, now time.Time) error {
+	switch {
+	case d.State != Waiting && d.State != Unknown:
+		return fmt.Errorf("%w: it is already %s", ErrChanged, d.State)
+	case route != ToDrafts && len(d.To) == 0:
+		return errors.New("the draft has no recipient: say whom it goes to")
+	}
+	d.State, d.Route, d.Trouble, d.Attempts = Queued, route, "", 0
+	d.Approved, d.Due = now.UTC(), now.UTC()
+	return Save(ctx, tx, d)
+}
+
+// Withdraw takes back a draft that is approved and not yet handed to a server.
+func Withdraw(ctx context.Context, tx *db.Tx, d *Draft, why string) error {
+	if d.State != Queued {
+		return fmt.Errorf("%w: it is %s, and only a queued one can be taken back", ErrChanged, d.State)
+	}
+	d.State, d.Trouble, d.Due = Waiting, why, time.Time{}
+	return Save(ctx, tx, d)
+}
+
+// Unsent lists the drafts that are with the courier.
+func Unsent(ctx context.Context, q db.Querier) ([]Draft, error) {
+	return db.All(ctx, q, scanDraft, selectDrafts+`AND state IN ($2, $3) ORDER BY created_at`, Queued, Sending)
+}
+
+// Doubt marks a draft as perhaps sent, which takes it from the courier.
+func Doubt(ctx context.Context, tx *db.Tx, d *Draft, why string) error {
+	d.State, d.Trouble, d.Due = Unknown, why, time.Time{}
+	return Save(ctx, tx, d)
+}
