@@ -86,7 +86,8 @@ const linksPerKind = 3
 // untold returns the alerts after seq from, up to seq to, gravest kind first.
 func untold(ctx context.Context, q db.Querier, from, to int64) ([]batch, error) {
 	batches, err := db.All(ctx, q, func(row db.Row) (b batch, err error) {
-		return b, row.Scan(&b.kind, &b.count)
+		err = row.Scan(&b.kind, &b.count)
+		return b, err
 	}, `SELECT kind, COUNT(*) FROM alerts WHERE workspace = $1 AND seq > $2 AND seq <= $3 GROUP BY kind ORDER BY kind`, from, to)
 	if err != nil {
 		return nil, err
