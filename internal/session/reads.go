@@ -102,7 +102,7 @@ func ContextRef(id string) string { return "context:" + id }
 // its freeze, and a link by which a later revocation finds the heir.
 func Inherit(ctx context.Context, tx *db.Tx, id string, from State, ledger int64) error {
 	if from.Frozen {
-		if err := SetFrozen(ctx, tx, id, true); err != nil {
+		if err := Freeze(ctx, tx, id); err != nil {
 			return err
 		}
 	}

@@ -74,19 +74,33 @@ func Family(ctx context.Context, q db.Querier, root string) ([]string, error) {
 	return db.Values[string](ctx, q, `SELECT id FROM sessions WHERE workspace = $1 AND root = $2`, root)
 }
 
-// SetFrozen stops a session's calls, or lets them resume.
-func SetFrozen(ctx context.Context, tx *db.Tx, id string, frozen bool) error {
-	return tx.Exec(ctx, `UPDATE sessions SET frozen = $3 WHERE workspace = $1 AND id = $2`, id, frozen)
+// Freeze stops a session's calls until a person unfreezes it.
+func Freeze(ctx context.Context, tx *db.Tx, id string) error {
+	return tx.Exec(ctx, `UPDATE sessions SET frozen = true WHERE workspace = $1 AND id = $2`, id)
 }
 
-// Adopt moves a session that outlived a reset of its key under the new root.
-// It keeps the taint that it had from the old one.
-func Adopt(ctx context.Context, tx *db.Tx, id, root string, ledger int64) error {
+// Unfreeze lets a session's calls resume: for a root, those of its whole family.
+func Unfreeze(ctx context.Context, tx *db.Tx, s Session) error {
+	return tx.Exec(ctx, `UPDATE sessions SET frozen = false WHERE workspace = $1 AND frozen AND (id = $2 OR root = $2)`, s.ID)
+}
+
+// Adopt moves a session under root if it outlived a reset of its key. It keeps
+// the taint that it had from the old root. ledger gives the chain's head.
+func Adopt(ctx context.Context, tx *db.Tx, id, root string, ledger func() (int64, error)) error {
+	s, err := Get(ctx, tx, id)
+	if err != nil || s.Root == root {
+		return err
+	}
 	state, err := Load(ctx, tx, id)
 	if err != nil {
 		return err
 	}
-	if err := Inherit(ctx, tx, id, state, ledger); err != nil {
+	head, err := ledger()
+	if err != nil {
+		return err
+	}
+	state.ID = s.Root
+	if err := Inherit(ctx, tx, id, state, head); err != nil {
 		return err
 	}
 	return tx.Exec(ctx, `UPDATE sessions SET root = $3 WHERE workspace = $1 AND id = $2`, id, root)

@@ -84,3 +84,7 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	return path, nil
 })
+
+// NoDNS is a name server on loopback that refuses at once, for tests that must
+// not reach a real one.
+const NoDNS = "127.0.0.1:1"

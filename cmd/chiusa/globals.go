@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+
+	"chiusa/internal/workspace"
+)
+
+// globals are the flags that every command takes.
+type globals struct {
+	Data      string `env:"CHIUSA_DATA" default:"~/.chiusa" type:"path" placeholder:"DIR" help:"The data directory, made on first use (default: ${default})."`
+	Workspace string `env:"CHIUSA_WORKSPACE" default:"default" placeholder:"NAME" help:"The workspace to act in (default: ${default})."`
+	Database  string `env:"CHIUSA_DATABASE_URL" placeholder:"URL" help:"A postgres:// URL, to use in place of SQLite."`
+	DNS       string `env:"CHIUSA_DNS" name:"dns" placeholder:"HOST:PORT" help:"The name server to ask, in place of the system's."`
+	NoSandbox bool   `env:"CHIUSA_NO_SANDBOX" help:"Parse mail unconfined, where the system has no sandbox."`
+
+	opened *workspace.Installation
+}
+
+// options are those of a short command, which logs only what went wrong.
+func (g *globals) options(out *console) workspace.Options {
+	return workspace.Options{
+		Dir: g.Data, DatabaseURL: g.Database, DNS: g.DNS, NoSandbox: g.NoSandbox,
+		Log: slog.New(slog.NewTextHandler(out.notes, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	}
+}
+
+// open opens the installation until the command ends.
+func (g *globals) open(ctx context.Context, options workspace.Options) (_ *workspace.Installation, err error) {
+	if g.opened == nil {
+		g.opened, err = workspace.Open(ctx, options)
+	}
+	return g.opened, err
+}
+
+func (g *globals) installation(ctx context.Context, out *console) (*workspace.Installation, error) {
+	return g.open(ctx, g.options(out))
+}
+
+func (g *globals) person(ctx context.Context, in *workspace.Installation) (*workspace.Person, error) {
+	return in.Operator(ctx, g.Workspace)
+}
+
+func (g *globals) close() {
+	if g.opened != nil {
+		_ = g.opened.Close() // every write is already durable
+	}
+}

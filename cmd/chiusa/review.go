@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"chiusa/internal/review"
+	"chiusa/internal/workspace"
+)
+
+type reviewCmd struct {
+	List    reviewListCmd    `cmd:"" help:"List what waits, riskiest first."`
+	Show    reviewShowCmd    `cmd:"" help:"Show the whole of an item."`
+	Approve reviewApproveCmd `cmd:"" help:"Promote a proposal, send a draft or allow a call."`
+	Reject  reviewRejectCmd  `cmd:"" help:"Say no. The text is kept."`
+	Reopen  reviewReopenCmd  `cmd:"" help:"Make a rejected or expired item wait again."`
+}
+
+type itemID struct {
+	ID string `arg:"" help:"An id from 'chiusa review list'."`
+}
+
+type reviewListCmd struct {
+	jsonFlag
+	Kind   review.Kind   `enum:",proposal,draft,call" default:"" placeholder:"KIND" help:"Only proposal, draft or call."`
+	Reason review.Reason `help:"Only items held for this reason."`
+}
+
+func (c *reviewListCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	listing, err := p.Queue(ctx, review.Filter{Kind: c.Kind, Reason: c.Reason})
+	if err != nil {
+		return err
+	}
+	list(out, c.JSON, listing.Items, "Nothing waits.",
+		[]string{"ID", "KIND", "REASON", "BY", "ABOUT", "WHAT"}, func(item review.Item) []string {
+			return []string{item.ID, string(item.Kind), string(item.Reason), item.Author, cmp.Or(item.Correspondent, "-"), item.Title}
+		})
+	return nil
+}
+
+type reviewShowCmd struct {
+	jsonFlag
+	itemID
+}
+
+func (c *reviewShowCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	view, err := p.Item(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		out.json(view)
+		return nil
+	}
+	out.line("%s: a %s by %s, %s", view.ID, view.Kind, view.Author, view.State)
+	for _, field := range [][2]string{
+		{"held", view.Detail}, {"from", view.Correspondent}, {"message", view.Message},
+		{"stale", view.Stale}, {"note", view.Note}, {"digest", view.Digest},
+	} {
+		if field[1] != "" {
+			out.line("%-8s %s", field[0], field[1])
+		}
+	}
+	out.line("")
+	switch {
+	case view.Proposal != nil:
+		showProposal(out, view.Proposal)
+	case view.Draft != nil:
+		showDraft(out, view.Draft)
+	case view.Call != nil:
+		showCall(out, view.Call)
+	}
+	return nil
+}
+
+type reviewApproveCmd struct {
+	itemID
+	Digest   string        `help:"Approve only if the item still has the digest that 'review show' printed."`
+	Proposal proposalFlags `embed:"" group:"For a proposal"`
+	Draft    draftFlags    `embed:"" group:"For a draft"`
+	Call     callFlags     `embed:"" group:"For a call"`
+}
+
+func (c *reviewApproveCmd) Run(ctx context.Context, out *console, p *workspace.Person) (err error) {
+	approval := workspace.Approval{Digest: c.Digest}
+	if approval.Proposal, err = c.Proposal.choice(); err != nil {
+		return err
+	}
+	if approval.Draft, err = c.Draft.choice(); err != nil {
+		return err
+	}
+	if approval.Call, err = c.Call.choice(); err != nil {
+		return err
+	}
+	outcome, err := p.Approve(ctx, c.ID, approval)
+	if err == nil {
+		out.line("%s", outcome)
+	}
+	return err
+}
+
+type reviewRejectCmd struct {
+	itemID
+	Note string `help:"Why, for the record of the queue. Agents are not shown it."`
+}
+
+func (c *reviewRejectCmd) Run(ctx context.Context, p *workspace.Person) error {
+	return p.Reject(ctx, c.ID, c.Note)
+}
+
+type reviewReopenCmd struct{ itemID }
+
+func (c *reviewReopenCmd) Run(ctx context.Context, p *workspace.Person) error {
+	return p.Reopen(ctx, c.ID)
+}

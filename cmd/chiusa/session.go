@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"chiusa/internal/session"
+	"chiusa/internal/workspace"
+)
+
+type sessionCmd struct {
+	List     sessionListCmd     `cmd:"" help:"List the newest sessions."`
+	Show     sessionShowCmd     `cmd:"" help:"Show what a session has seen."`
+	Unfreeze sessionUnfreezeCmd `cmd:"" help:"Let a session that touched a decoy call again."`
+}
+
+func sessionState(tainted, frozen bool) string {
+	switch {
+	case frozen:
+		return "frozen"
+	case tainted:
+		return "tainted"
+	}
+	return "clean"
+}
+
+type sessionListCmd struct {
+	jsonFlag
+	Limit uint `default:"50" help:"How many to list."`
+}
+
+func (c *sessionListCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	sessions, err := p.Sessions(ctx, time.Time{}, int(c.Limit))
+	if err != nil {
+		return err
+	}
+	list(out, c.JSON, sessions, "No sessions yet; each key has one.",
+		[]string{"ID", "KEY", "STATE", "SOURCES", "STARTED"}, func(s workspace.SessionView) []string {
+			return []string{s.ID, s.Key, sessionState(s.Tainted, s.Frozen), strconv.Itoa(len(s.Label.Sources) + s.MoreSources), when(s.Created)}
+		})
+	return nil
+}
+
+type sessionShowCmd struct {
+	jsonFlag
+	ID string `arg:""`
+}
+
+func (c *sessionShowCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	s, err := p.Session(ctx, c.ID)
+	switch {
+	case err != nil:
+		return err
+	case c.JSON:
+		out.json(s)
+	default:
+		out.line("%s of %s is %s, and writes as %s", s.ID, s.Key, sessionState(s.Tainted, s.Frozen), s.Label.Level)
+		list(out, false, slices.Concat(s.Sources, s.Pages), "It has seen nothing itself.",
+			[]string{"SEEN", "LEDGER", "WHAT"}, func(read session.Read) []string {
+				return []string{when(read.At), strconv.FormatInt(read.Ledger, 10), read.Ref}
+			})
+	}
+	return nil
+}
+
+type sessionUnfreezeCmd struct {
+	ID string `arg:""`
+}
+
+func (c *sessionUnfreezeCmd) Run(ctx context.Context, p *workspace.Person) error {
+	return p.Unfreeze(ctx, c.ID)
+}

@@ -1,0 +1,3 @@
+package agent
+
+func hookEndpoints() []Endpoint { return nil }

@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"chiusa/internal/workspace"
+)
+
+// The headers by which a request names its key and its session.
+const (
+	KeyHeader     = "X-Workspace-Key"
+	SessionHeader = "X-Session"
+)
+
+// Endpoint is a call under /api/v1 that is for a runtime's code, and so is not
+// offered to the model as a tool. Its Name is its path.
+type Endpoint struct {
+	Method string
+	Tool
+}
+
+// Endpoints lists the calls that are not tools.
+func Endpoints() []Endpoint {
+	return slices.Concat([]Endpoint{
+		{http.MethodPost, define("sessions", Writes, (*workspace.Agent).OpenSession,
+			"Open a session for a new model context. Needs a runtime key.")},
+		{http.MethodGet, define("keys/current", ReadOnly, (*workspace.Agent).CurrentSigningKey,
+			"The public key that signs the workspace's ledger and commits now.")},
+		{http.MethodGet, define("keys", ReadOnly, (*workspace.Agent).SigningKeys,
+			"Every public key that the workspace has signed with, oldest first.")},
+	}, gateEndpoints(), hookEndpoints())
+}
+
+type server struct{ in *workspace.Installation }
+
+// Mount adds /api/v1 and /mcp.
+func Mount(e *echo.Echo, in *workspace.Installation) {
+	s := server{in}
+	for _, endpoint := range Endpoints() {
+		e.Add(endpoint.Method, "/api/v1/"+endpoint.Name, func(c echo.Context) error {
+			return s.answer(c, func(a *workspace.Agent, body json.RawMessage) (any, error) {
+				return endpoint.Call(c.Request().Context(), a, body)
+			})
+		})
+	}
+	e.POST("/api/v1/tools/:name", func(c echo.Context) error {
+		return s.answer(c, func(a *workspace.Agent, body json.RawMessage) (any, error) {
+			tool, ok := findTool(c.Param("name"))
+			if !ok {
+				return nil, workspace.NoSuchCall(c.Param("name"))
+			}
+			return tool.Call(c.Request().Context(), a, body)
+		})
+	})
+	e.RouteNotFound("/api/*", func(c echo.Context) error {
+		return s.fail(c, workspace.NoSuchCall(c.Request().Method+" "+c.Request().URL.Path))
+	})
+	s.mountMCP(e)
+}
+
+// authenticate returns the agent that a request's headers name.
+func (s server) authenticate(r *http.Request) (*workspace.Agent, error) {
+	secret := r.Header.Get(KeyHeader)
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); secret == "" && strings.EqualFold(scheme, "Bearer") {
+		secret = token
+	}
+	return s.in.Agent(r.Context(), secret, r.Header.Get(SessionHeader))
+}
+
+func (s server) answer(c echo.Context, call func(*workspace.Agent, json.RawMessage) (any, error)) error {
+	a, err := s.authenticate(c.Request())
+	if err != nil {
+		return s.fail(c, err)
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(c.Response(), c.Request().Body, MaxRequestBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return reply(c, http.StatusRequestEntityTooLarge, Failure{fmt.Sprintf("the request is over %d MiB; send less at once", MaxRequestBytes>>20)})
+	}
+	if err != nil {
+		return s.fail(c, workspace.InvalidRequest(err))
+	}
+	result, err := call(a, body)
+	if err != nil {
+		return s.fail(c, err)
+	}
+	return reply(c, http.StatusOK, result)
+}
+
+// Failure is the body of every answer but 200.
+type Failure struct {
+	Error string `json:"error"`
+}
+
+func (s server) fail(c echo.Context, err error) error {
+	refusal := s.refusal(err)
+	status := [...]int{
+		workspace.Internal:        http.StatusInternalServerError,
+		workspace.Invalid:         http.StatusBadRequest,
+		workspace.Unauthenticated: http.StatusUnauthorized,
+		workspace.Forbidden:       http.StatusForbidden,
+		workspace.NotFound:        http.StatusNotFound,
+		workspace.Conflict:        http.StatusConflict,
+		workspace.TooMany:         http.StatusTooManyRequests,
+		workspace.Unavailable:     http.StatusServiceUnavailable,
+	}[refusal.Kind]
+	if status == http.StatusUnauthorized {
+		c.Response().Header().Set("WWW-Authenticate", "Bearer")
+	}
+	return reply(c, status, Failure{refusal.Error()})
+}
+
+// refusal returns what the agent may be told of err, and logs the rest.
+func (s server) refusal(err error) *workspace.Refusal {
+	refusal := workspace.AsRefusal(err)
+	if refusal.Kind == workspace.Internal {
+		s.in.Options().Log.Error("an agent's call failed", "error", err)
+	}
+	return refusal
+}
+
+func reply(c echo.Context, status int, body any) error {
+	c.Response().Header().Set("Cache-Control", "no-store")
+	c.Response().Header().Set("X-Content-Type-Options", "nosniff")
+	return c.JSON(status, body)
+}

@@ -1,0 +1,3 @@
+package agent
+
+func askTools() []Tool { return nil }

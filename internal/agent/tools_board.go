@@ -1,0 +1,3 @@
+package agent
+
+func boardTools() []Tool { return nil }

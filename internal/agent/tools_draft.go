@@ -1,0 +1,3 @@
+package agent
+
+func draftTools() []Tool { return nil }

@@ -1,0 +1,5 @@
+package agent
+
+func filingTools() []Tool { return nil }
+
+func gateEndpoints() []Endpoint { return nil }

@@ -1,0 +1,3 @@
+package agent
+
+func mailTools() []Tool { return nil }

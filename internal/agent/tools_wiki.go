@@ -1,0 +1,3 @@
+package agent
+
+func wikiTools() []Tool { return nil }

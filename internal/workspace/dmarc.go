@@ -1,0 +1,5 @@
+package workspace
+
+type dmarcState struct{}
+
+func (j *Jobs) dmarcJobs() []job { return nil }

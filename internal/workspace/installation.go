@@ -1,0 +1,164 @@
+// Package workspace holds chiusa's use cases. It joins the stores and the gate
+// in transactions, and has no SQL and no policy of its own.
+//
+// It hands out three handles. An Agent is bound to a session, and all its
+// methods go through perform. A Person is bound to a role, and only a Person
+// can approve. Jobs is the background work.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+)
+
+// DefaultName is the workspace that every installation has.
+const DefaultName = "default"
+
+// SecretKeyFile is the file in the data directory that encrypts stored secrets.
+const SecretKeyFile = "secret.key"
+
+// Options say where an installation is and how it runs.
+type Options struct {
+	// Dir is the data directory. It is made on first use.
+	Dir string
+	// DatabaseURL selects PostgreSQL in place of the SQLite files in Dir.
+	DatabaseURL string
+	// NoSandbox lets mail be parsed without confinement.
+	NoSandbox bool
+	// DNS is the HOST:PORT of the name server to ask, if not the system's.
+	DNS string
+	// PublicURL is where people reach the pages; links are made from it.
+	PublicURL string
+	// Log takes what operators should know. It never gets mail text or secrets.
+	Log *slog.Logger
+	// Intercept is passed to both databases; see db.Config.
+	Intercept func(statement string, run func() error) error
+}
+
+// Installation is an open data directory with all its workspaces.
+type Installation struct {
+	options    Options
+	log        *slog.Logger
+	main, mail *db.DB
+	limits     rateLimits
+	people     peopleState
+	ops        opsState
+
+	mu         sync.Mutex
+	workspaces map[string]*Workspace
+}
+
+// Open opens the installation. Any number of processes may do so at once.
+func Open(ctx context.Context, options Options) (_ *Installation, err error) {
+	if options.Dir, err = filepath.Abs(options.Dir); err == nil {
+		err = os.MkdirAll(options.Dir, 0o700)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("making the data directory: %w; choose another with --data", err)
+	}
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
+	}
+	secretKey, err := db.LoadSecretKey(filepath.Join(options.Dir, SecretKeyFile))
+	if err != nil {
+		return nil, err
+	}
+	in := &Installation{options: options, log: options.Log, workspaces: map[string]*Workspace{}}
+	config := db.Config{Schema: db.Main, Dir: options.Dir, URL: options.DatabaseURL, SecretKey: secretKey, Intercept: options.Intercept}
+	if in.main, err = db.Open(ctx, config); err != nil {
+		return nil, err
+	}
+	config.Schema = db.Mail
+	if in.mail, err = db.Open(ctx, config); err != nil {
+		return nil, errors.Join(err, in.main.Close())
+	}
+	if _, err := in.workspace(ctx, DefaultName); err != nil {
+		return nil, errors.Join(err, in.Close())
+	}
+	return in, nil
+}
+
+// Close stops the workers and closes the databases.
+func (in *Installation) Close() error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, w := range in.workspaces {
+		w.close()
+	}
+	return errors.Join(in.mail.Close(), in.main.Close())
+}
+
+// Options returns what the installation was opened with.
+func (in *Installation) Options() Options { return in.options }
+
+// Names lists the workspaces.
+func (in *Installation) Names(ctx context.Context) ([]string, error) {
+	return auth.Workspaces(ctx, in.main.Global())
+}
+
+// CreateWorkspace makes an empty workspace.
+func (in *Installation) CreateWorkspace(ctx context.Context, name string) error {
+	created, err := in.register(ctx, name)
+	if err == nil && !created {
+		err = refuse(Conflict, "there is already a workspace named %q; use it with --workspace %[1]s", name)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = in.workspace(ctx, name)
+	return err
+}
+
+func (in *Installation) register(ctx context.Context, name string) (created bool, err error) {
+	err = in.main.Workspace(name).Write(ctx, func(tx *db.Tx) (err error) {
+		created, err = auth.CreateWorkspace(ctx, tx)
+		return err
+	})
+	return created, err
+}
+
+// workspace returns an existing workspace, opening it the first time. It must
+// not be called inside a write.
+func (in *Installation) workspace(ctx context.Context, name string) (*Workspace, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if w, ok := in.workspaces[name]; ok {
+		return w, nil
+	}
+	exists, err := auth.WorkspaceExists(ctx, in.main.Workspace(name))
+	switch {
+	case err != nil || exists:
+	case name == DefaultName:
+		_, err = in.register(ctx, name)
+	default:
+		err = refuse(NotFound, "there is no workspace named %q; see 'chiusa workspace list', or make it with 'chiusa workspace create'", name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	w, err := openWorkspace(ctx, in, name)
+	if err != nil {
+		return nil, fmt.Errorf("opening workspace %s: %w", name, err)
+	}
+	in.workspaces[name] = w
+	return w, nil
+}
+
+// resolver returns the name server that every look-up of ours goes to.
+func (in *Installation) resolver() *net.Resolver {
+	if in.options.DNS == "" {
+		return net.DefaultResolver
+	}
+	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, in.options.DNS)
+	}}
+}

@@ -1,0 +1,109 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"chiusa/internal/db"
+)
+
+// Jobs is a workspace's background work. It has no authority of its own: it
+// only carries out what people have decided.
+type Jobs struct{ w *Workspace }
+
+// job is one piece of background work. It must be safe to repeat.
+type job struct {
+	name string
+	// every is the pause between runs, which wake cuts short. A job that runs
+	// until it is cancelled gives the pause before it is restarted.
+	every time.Duration
+	// everyNode exempts the job from the lease that lets only one process run
+	// it at a time.
+	everyNode bool
+	run       func(context.Context) error
+}
+
+// Jobs returns the background work of one workspace.
+func (in *Installation) Jobs(ctx context.Context, workspace string) (*Jobs, error) {
+	w, err := in.workspace(ctx, workspace)
+	if err != nil {
+		return nil, err
+	}
+	return &Jobs{w}, nil
+}
+
+// newWorkspacePoll is how soon a workspace made by another process gets its jobs.
+const newWorkspacePoll = time.Second
+
+// RunJobs does the background work of every workspace until ctx ends.
+func (in *Installation) RunJobs(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	started := map[string]bool{}
+	for {
+		names, err := in.Names(ctx)
+		for _, name := range names {
+			if started[name] {
+				continue
+			}
+			jobs, failure := in.Jobs(ctx, name)
+			if err = errors.Join(err, failure); failure == nil {
+				started[name] = true
+				running.Go(func() { jobs.Run(ctx) })
+			}
+		}
+		if err != nil && ctx.Err() == nil {
+			in.log.Error("starting background work", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(newWorkspacePoll):
+		}
+	}
+}
+
+// Run does the workspace's background work until ctx ends.
+func (j *Jobs) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, job := range slices.Concat(j.queueJobs(), j.mailJobs(), j.wikiJobs(), j.lockJobs(), j.outboxJobs(), j.assistJobs(), j.dmarcJobs()) {
+		running.Go(func() { j.repeat(ctx, job) })
+	}
+	running.Wait()
+}
+
+func (j *Jobs) repeat(ctx context.Context, job job) {
+	for {
+		var err error
+		if job.everyNode {
+			err = job.run(ctx)
+		} else {
+			err = j.w.db.TryHold(ctx, "job/"+job.name, job.run)
+		}
+		if err != nil && ctx.Err() == nil && !errors.Is(err, db.ErrHeld) {
+			j.w.log.Error("background job failed", "job", job.name, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-j.w.waker(job.name):
+		case <-time.After(job.every):
+		}
+	}
+}
+
+// wake has this process run the job now, if it runs jobs at all.
+func (w *Workspace) wake(job string) {
+	select {
+	case w.waker(job) <- struct{}{}:
+	default:
+	}
+}
+
+func (w *Workspace) waker(job string) chan struct{} {
+	waker, _ := w.wakers.LoadOrStore(job, make(chan struct{}, 1))
+	return waker.(chan struct{})
+}

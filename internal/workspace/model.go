@@ -1,0 +1,5 @@
+package workspace
+
+type assistState struct{}
+
+func (j *Jobs) assistJobs() []job { return nil }

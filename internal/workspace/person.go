@@ -1,0 +1,76 @@
+package workspace
+
+import (
+	"context"
+	"os/user"
+	"strings"
+
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+)
+
+// Person is somebody acting in a workspace, with the role they hold there.
+// Every Person may read; each change checks the role and is recorded.
+type Person struct {
+	w    *Workspace
+	name string
+	role auth.Role
+}
+
+// Operator returns whoever runs this process, as the workspace's owner:
+// whoever can read the data directory is that already.
+func (in *Installation) Operator(ctx context.Context, workspace string) (*Person, error) {
+	name := "owner"
+	if account, err := user.Current(); err == nil && auth.CheckName("person", strings.ToLower(account.Username)) == nil {
+		name = strings.ToLower(account.Username)
+	}
+	return in.person(ctx, workspace, name, auth.Owner)
+}
+
+// person returns the handle of somebody whom the caller has authenticated.
+func (in *Installation) person(ctx context.Context, workspace, name string, role auth.Role) (*Person, error) {
+	if role == auth.NoRole {
+		return nil, refuse(Forbidden, "you have no role in this workspace; ask its owner for an invitation")
+	}
+	w, err := in.workspace(ctx, workspace)
+	if err != nil {
+		return nil, err
+	}
+	return &Person{w: w, name: name, role: role}, nil
+}
+
+// Name returns the person's name.
+func (p *Person) Name() string { return p.name }
+
+// Actor names the person in the ledger and in commits.
+func (p *Person) Actor() string { return "user:" + p.name }
+
+// Role returns what the person may do here.
+func (p *Person) Role() auth.Role { return p.role }
+
+// Workspace returns the name of the workspace.
+func (p *Person) Workspace() string { return p.w.name }
+
+func (p *Person) require(role auth.Role) error {
+	if p.role < role {
+		return refuse(Forbidden, "this needs the role %s, and yours is %s; ask the workspace's owner", role, p.role)
+	}
+	return nil
+}
+
+// authorize makes a person's change and its AUTHORIZE entry one transaction.
+// change fills in what the entry is about, as ids and hashes.
+func (p *Person) authorize(ctx context.Context, role auth.Role, action string, change func(*db.Tx, *ledger.Record) error) error {
+	if err := p.require(role); err != nil {
+		return err
+	}
+	return p.w.db.Write(ctx, func(tx *db.Tx) error {
+		record := ledger.Record{Kind: ledger.Authorize, Actor: p.Actor(), Action: action}
+		if err := change(tx, &record); err != nil {
+			return err
+		}
+		_, err := p.w.ledger.Append(ctx, tx, record)
+		return err
+	})
+}

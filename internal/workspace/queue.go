@@ -1,0 +1,231 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/internal/review"
+)
+
+// queueKind is what the queue needs of the store behind one kind of item.
+type queueKind interface {
+	// show fills in the kind's part of the view.
+	show(ctx context.Context, p *Person, view *ItemView) error
+	// approve checks the item again and applies it, in the transaction that closes it.
+	approve(ctx context.Context, d *decision, approval Approval) error
+	// decline sets the content aside, never discarding it, when the item is
+	// rejected, expires or is cancelled.
+	decline(ctx context.Context, d *decision) error
+	// reopen undoes decline.
+	reopen(ctx context.Context, d *decision) error
+	// report adds what the agent may know of its item. Whatever was written
+	// under taint goes only to a tainted turn, through turn.show.
+	report(ctx context.Context, t *turn, item review.Item, status *ItemStatus) error
+}
+
+func kindOf(item review.Item) queueKind {
+	switch item.Kind {
+	case review.Proposal:
+		return proposalKind{}
+	case review.Draft:
+		return draftKind{}
+	}
+	return callKind{}
+}
+
+// decision is an item being decided.
+type decision struct {
+	w    *Workspace
+	tx   *db.Tx
+	item review.Item
+	// person is nil when the item expires.
+	person *Person
+	// record is the decision's ledger entry, appended after the kind has acted.
+	record *ledger.Record
+	// outcome tells the person what came of it.
+	outcome string
+	// then, if set, runs once the decision is stored, for work that needs the
+	// network or the disk. It may change outcome.
+	then func(context.Context) error
+}
+
+func (d *decision) actor() string {
+	if d.person == nil {
+		return "chiusa"
+	}
+	return d.person.Actor()
+}
+
+// Queue lists what waits.
+func (p *Person) Queue(ctx context.Context, filter review.Filter) (listing review.Listing, err error) {
+	err = p.w.db.Read(ctx, func(q db.Querier) (err error) {
+		listing, err = review.Waiting(ctx, q, filter)
+		return err
+	})
+	return listing, err
+}
+
+// Backlog counts what waits.
+func (p *Person) Backlog(ctx context.Context) (review.Backlog, error) {
+	return review.Count(ctx, p.w.db)
+}
+
+// Decided lists up to limit items that were closed after since, latest first.
+func (p *Person) Decided(ctx context.Context, since time.Time, limit int) ([]review.Item, error) {
+	return review.Decided(ctx, p.w.db, since, limit)
+}
+
+// ItemView is an item with the whole of its content. The field of its kind is set.
+type ItemView struct {
+	review.Item
+	// Stale says why the item could not be applied as it stands, if so.
+	Stale    string        `json:"stale,omitempty"`
+	Proposal *ProposalView `json:"proposal,omitempty"`
+	Draft    *DraftView    `json:"draft,omitempty"`
+	Call     *CallView     `json:"call,omitempty"`
+}
+
+// Item returns one item. Its Digest is that of the content returned with it.
+func (p *Person) Item(ctx context.Context, id string) (view ItemView, err error) {
+	// The item is read first. Should an agent rewrite the content in between,
+	// the person holds the older digest and their approval is refused.
+	if view.Item, err = review.Get(ctx, p.w.db, id); err != nil {
+		return view, err
+	}
+	err = kindOf(view.Item).show(ctx, p, &view)
+	return view, err
+}
+
+// Approval is a person's yes, with their choices for the item's kind.
+type Approval struct {
+	// Digest is that of the content which they saw.
+	Digest   string
+	Proposal ProposalChoice
+	Draft    DraftChoice
+	Call     CallChoice
+}
+
+// Approve applies an item, and says what came of it.
+func (p *Person) Approve(ctx context.Context, id string, approval Approval) (outcome string, err error) {
+	return p.decide(ctx, "review.approve", id, func(d *decision) error {
+		switch item := d.item; {
+		case item.State != review.Pending:
+		case approval.Digest != item.Digest:
+			return refuse(Conflict, "item %s changed after it was shown to you; look at it again with 'chiusa review show %[1]s'", id)
+		case !item.Expires.IsZero() && time.Now().After(item.Expires):
+			return refuse(Conflict, "item %s expired before it was approved; bring it back with 'chiusa review reopen %[1]s'", id)
+		}
+		if err := review.Close(ctx, d.tx, d.item, review.Approved, p.Actor(), ""); err != nil {
+			return err
+		}
+		return kindOf(d.item).approve(ctx, d, approval)
+	})
+}
+
+// Shown names an item as a person saw it.
+type Shown struct{ ID, Digest string }
+
+// ApproveAll approves items with the default choices, one by one, and returns
+// how many it did. Risk actions are left: each needs a decision of its own.
+func (p *Person) ApproveAll(ctx context.Context, items []Shown) (approved int, err error) {
+	for _, shown := range items {
+		item, failure := review.Get(ctx, p.w.db, shown.ID)
+		if failure == nil && (item.Action != "" || item.Risk == review.Critical) {
+			failure = refuse(Forbidden, "item %s is a risk action, which is never approved in bulk; open it on its own", item.ID)
+		}
+		if failure == nil {
+			_, failure = p.Approve(ctx, shown.ID, Approval{Digest: shown.Digest})
+		}
+		if err = errors.Join(err, failure); failure == nil {
+			approved++
+		}
+	}
+	return approved, err
+}
+
+// Reject says no. The content is kept, and Reopen undoes it.
+func (p *Person) Reject(ctx context.Context, id, note string) error {
+	_, err := p.decide(ctx, "review.reject", id, func(d *decision) error {
+		return d.decline(ctx, review.Rejected, note)
+	})
+	return err
+}
+
+func (d *decision) decline(ctx context.Context, fate review.State, note string) error {
+	if err := review.Close(ctx, d.tx, d.item, fate, d.actor(), note); err != nil {
+		return err
+	}
+	return kindOf(d.item).decline(ctx, d)
+}
+
+// Reopen makes a rejected or expired item wait again.
+func (p *Person) Reopen(ctx context.Context, id string) error {
+	_, err := p.decide(ctx, "review.reopen", id, func(d *decision) error {
+		if d.item.State == review.Pending && !d.item.Expires.IsZero() && time.Now().After(d.item.Expires) {
+			// With no server running, nothing has closed it yet.
+			if err := d.decline(ctx, review.Expired, ""); err != nil {
+				return err
+			}
+			d.item.State = review.Expired
+		}
+		if d.item.State != review.Rejected && d.item.State != review.Expired {
+			return refuse(Conflict, "item %s is %s; only a rejected or expired one can be reopened", id, d.item.State)
+		}
+		if err := review.Reopen(ctx, d.tx, d.item, ""); err != nil {
+			return err
+		}
+		return kindOf(d.item).reopen(ctx, d)
+	})
+	return err
+}
+
+func (p *Person) decide(ctx context.Context, action, id string, act func(*decision) error) (outcome string, err error) {
+	d := &decision{w: p.w, person: p}
+	err = p.authorize(ctx, auth.Reviewer, action, func(tx *db.Tx, record *ledger.Record) (err error) {
+		d.tx, d.record = tx, record
+		if d.item, err = review.Get(ctx, tx, id); err != nil {
+			return err
+		}
+		record.Object, record.Digest, record.Session = d.item.ID, d.item.Digest, d.item.Session
+		return act(d)
+	})
+	if err == nil && d.then != nil {
+		err = d.then(ctx)
+	}
+	return d.outcome, err
+}
+
+func (j *Jobs) queueJobs() []job {
+	return []job{{name: "expire", every: time.Minute, run: j.ExpireItems}}
+}
+
+// ExpireItems answers no to the items whose time has run out.
+func (j *Jobs) ExpireItems(ctx context.Context) error {
+	if overdue, err := review.Overdue(ctx, j.w.db, time.Now()); err != nil || len(overdue) == 0 {
+		return err
+	}
+	return j.w.db.Write(ctx, func(tx *db.Tx) error {
+		overdue, err := review.Overdue(ctx, tx, time.Now())
+		if err != nil {
+			return err
+		}
+		for _, item := range overdue {
+			d := &decision{w: j.w, tx: tx, item: item}
+			d.record = &ledger.Record{
+				Kind: ledger.ToolDecision, Actor: d.actor(), Action: "review.expire",
+				Session: item.Session, Object: item.ID, Digest: item.Digest,
+			}
+			if err := d.decline(ctx, review.Expired, ""); err != nil {
+				return err
+			}
+			if _, err := j.w.ledger.Append(ctx, tx, *d.record); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,198 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/internal/provenance"
+	"chiusa/internal/review"
+	"chiusa/internal/session"
+)
+
+// turn is one call of an agent, inside its transaction.
+type turn struct {
+	*Agent
+	tx   *db.Tx
+	tool string
+	// state is what the call is judged by: the session as the call found it.
+	state session.State
+
+	shown     []session.Shown
+	retrieved []ledger.Item
+	after     []func(context.Context) error
+}
+
+// perform is the one way in which an agent does anything. In a single
+// transaction it loads the session's label, lets act decide and do, records
+// what act is about to return and stores the taint of that. Only then does
+// the result exist for the caller, so a crash can leave a taint for bytes that
+// were never returned, and never the reverse.
+//
+// If act fails nothing is stored, unless its error is marked with recorded.
+// No model or network call may run inside act.
+func perform[T any](ctx context.Context, a *Agent, tool string, scope auth.Scope, act func(*turn) (T, error)) (T, error) {
+	var result, nothing T
+	if err := a.require(scope); err != nil {
+		return nothing, err
+	}
+	t := &turn{Agent: a, tool: tool}
+	var refusal error
+	err := a.w.db.Write(ctx, func(tx *db.Tx) (err error) {
+		t.tx = tx
+		if err := t.begin(ctx); err != nil {
+			return err
+		}
+		result, err = act(t)
+		if kept, ok := errors.AsType[recorded](err); ok {
+			refusal = kept.error
+		} else if err != nil {
+			return err
+		}
+		return t.takeTaint(ctx)
+	})
+	if err != nil {
+		return nothing, err
+	}
+	for _, then := range t.after {
+		if err := then(ctx); err != nil {
+			return nothing, err
+		}
+	}
+	if refusal != nil {
+		return nothing, refusal
+	}
+	return result, nil
+}
+
+// recorded marks an error of act whose turn is stored all the same, such as
+// the refusal that freezes a session.
+type recorded struct{ error }
+
+// ErrFrozen means that the session was stopped after it tried to send a decoy.
+var ErrFrozen = errors.New("this session is frozen")
+
+func (t *turn) begin(ctx context.Context) (err error) {
+	for _, id := range t.sessions {
+		if id != t.key.Session {
+			if err := session.Adopt(ctx, t.tx, id, t.key.Session, t.ledgerHead(ctx)); err != nil {
+				return err
+			}
+		}
+	}
+	if t.state, err = session.Load(ctx, t.tx, t.sessions[0], t.sessions[1:]...); err != nil {
+		return err
+	}
+	if t.state.Frozen {
+		return refuse(Forbidden, "%w; stop and tell your owner, who can run 'chiusa session unfreeze %s'", ErrFrozen, t.state.ID)
+	}
+	if len(t.sessions) > 1 {
+		// The result may reach any of them, and holds what any of them knew.
+		if err := t.shareHistory(ctx); err != nil {
+			return err
+		}
+	}
+	return auth.TouchKey(ctx, t.tx, t.key)
+}
+
+func (t *turn) ledgerHead(ctx context.Context) func() (int64, error) {
+	return func() (int64, error) {
+		head, err := t.w.ledger.Head(ctx, t.tx)
+		return head.Seq, err
+	}
+}
+
+func (t *turn) shareHistory(ctx context.Context) error {
+	head, err := t.ledgerHead(ctx)()
+	if err != nil {
+		return err
+	}
+	for _, heir := range t.sessions {
+		for _, other := range t.sessions {
+			from := t.state
+			if from.ID = other; other == heir {
+				continue
+			}
+			if err := session.Inherit(ctx, t.tx, heir, from, head); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// show declares something that the result holds, so that the session takes its
+// label. hash is that of its bytes, for the ledger.
+func (t *turn) show(thing session.Shown, hash string) {
+	t.shown = append(t.shown, thing)
+	id := thing.Ref
+	if thing.Kind == session.PageRevision {
+		id = pageLedgerID(thing.Ref)
+	}
+	if id != "" {
+		t.retrieved = append(t.retrieved, ledger.Item{ID: id, Hash: hash})
+	}
+}
+
+// showWrittenIn declares that the result holds text written in another session.
+func (t *turn) showWrittenIn(ctx context.Context, sessionID string) error {
+	if sessionID == t.state.ID {
+		return nil
+	}
+	writer, err := session.Load(ctx, t.tx, sessionID)
+	if err == nil {
+		t.show(session.Shown{Ref: session.ContextRef(sessionID), Kind: session.Context, Label: writer.Outside}, "")
+	}
+	return err
+}
+
+func (t *turn) takeTaint(ctx context.Context) error {
+	if len(t.shown) == 0 {
+		return nil
+	}
+	labels := make([]provenance.Label, len(t.shown))
+	for i, thing := range t.shown {
+		labels[i] = thing.Label
+	}
+	entry, err := t.record(ctx, ledger.Record{Kind: ledger.Retrieve, Label: provenance.Meet(labels...), Items: t.retrieved})
+	if err != nil {
+		return err
+	}
+	for _, id := range t.sessions {
+		if err := session.Record(ctx, t.tx, id, entry.Seq, t.shown...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// record appends a ledger entry in the name of this key, session and tool.
+func (t *turn) record(ctx context.Context, record ledger.Record) (ledger.Entry, error) {
+	record.Actor, record.Session, record.Action = t.key.Actor(), t.state.ID, t.tool
+	return t.w.ledger.Append(ctx, t.tx, record)
+}
+
+// afterCommit runs then once the turn is stored, before it is answered.
+func (t *turn) afterCommit(then func(context.Context) error) { t.after = append(t.after, then) }
+
+// freeze stops the session, from its next call on.
+func (t *turn) freeze(ctx context.Context) error {
+	for _, id := range t.sessions {
+		if err := session.Freeze(ctx, t.tx, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// enqueue puts an item in the queue in the name of this key and session. If it
+// names no message, the one that the session read last is shown beside it.
+func (t *turn) enqueue(ctx context.Context, item review.Item) (_ review.Item, added bool, err error) {
+	item.Key, item.Author, item.Session = t.key.ID, t.key.Actor(), t.state.ID
+	if err := t.w.placeItem(ctx, &item, t.state.Outside.Sources); err != nil {
+		return review.Item{}, false, err
+	}
+	return review.Put(ctx, t.tx, item)
+}
