@@ -55,7 +55,7 @@ func (c *reviewShowCmd) Run(ctx context.Context, out *console, p *workspace.Pers
 	out.line("%s: a %s by %s, %s", view.ID, view.Kind, view.Author, view.State)
 	for _, field := range [][2]string{
 		{"held", view.Detail}, {"from", view.Correspondent}, {"message", view.Message},
-		{"stale", view.Stale}, {"note", view.Note}, {"digest", view.Digest},
+		{"stale", view.Stale}, {"note", view.Note},
 	} {
 		if field[1] != "" {
 			out.line("%-8s %s", field[0], field[1])
@@ -75,14 +75,13 @@ func (c *reviewShowCmd) Run(ctx context.Context, out *console, p *workspace.Pers
 
 type reviewApproveCmd struct {
 	itemID
-	Digest   string        `help:"Approve only if the item still has the digest that 'review show' printed."`
 	Proposal proposalFlags `embed:"" group:"For a proposal"`
 	Draft    draftFlags    `embed:"" group:"For a draft"`
 	Call     callFlags     `embed:"" group:"For a call"`
 }
 
 func (c *reviewApproveCmd) Run(ctx context.Context, out *console, p *workspace.Person) (err error) {
-	approval := workspace.Approval{Digest: c.Digest}
+	var approval workspace.Approval
 	if approval.Proposal, err = c.Proposal.choice(); err != nil {
 		return err
 	}

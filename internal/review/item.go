@@ -7,6 +7,8 @@ package review
 
 import (
 	"errors"
+	"strconv"
+	"strings"
 	"time"
 
 	"chiusa/internal/provenance"
@@ -55,6 +57,9 @@ var ErrDecided = errors.New("already decided")
 // Item is one thing to decide. Title, Detail, Correspondent and Note may hold
 // text written under taint: they are for people, never for a clean session.
 type Item struct {
+	// ID names the item as it stands: "q_1f2e", then "q_1f2e-2" once its content
+	// has changed. Any of them finds the item, but a person who approves an
+	// older one has not seen what they would apply.
 	ID    string `json:"id"`
 	Kind  Kind   `json:"kind"`
 	State State  `json:"state"`
@@ -83,4 +88,18 @@ type Item struct {
 	Expires   time.Time `json:"expires,omitzero"`
 	DecidedBy string    `json:"decided_by,omitempty"`
 	Note      string    `json:"note,omitempty"`
+
+	version int
+}
+
+// stem returns the part of an id that never changes.
+func stem(id string) string {
+	stem, _, _ := strings.Cut(id, "-")
+	return stem
+}
+
+func (i *Item) setID(stem string) {
+	if i.ID = stem; i.version > 1 {
+		i.ID += "-" + strconv.Itoa(i.version)
+	}
 }

@@ -67,7 +67,7 @@ func Waiting(ctx context.Context, q db.Querier, filter Filter) (Listing, error) 
 	}
 	listing.Items, err = db.All(ctx, q, scan, `SELECT `+columns+` FROM queue
 		WHERE workspace = $1 AND id IN (SELECT value FROM json_each($2))`, db.JSON(ids))
-	slices.SortFunc(listing.Items, func(a, b Item) int { return position[a.ID] - position[b.ID] })
+	slices.SortFunc(listing.Items, func(a, b Item) int { return position[stem(a.ID)] - position[stem(b.ID)] })
 	return listing, err
 }
 

@@ -11,12 +11,13 @@ import (
 )
 
 const columns = `id, kind, state, ref, digest, title, key_id, author, session, reason, detail, risk, action,
-	correspondent, thread, message, created, updated, expires, decided_by, note`
+	correspondent, thread, message, created, updated, expires, decided_by, note, version`
 
 func scan(row db.Row) (i Item, err error) {
 	err = row.Scan(&i.ID, &i.Kind, &i.State, &i.Ref, &i.Digest, &i.Title, &i.Key, &i.Author, &i.Session,
 		&i.Reason, &i.Detail, &i.Risk, &i.Action, &i.Correspondent, &i.Thread, &i.Message,
-		db.Time(&i.Created), db.Time(&i.Updated), db.Time(&i.Expires), &i.DecidedBy, &i.Note)
+		db.Time(&i.Created), db.Time(&i.Updated), db.Time(&i.Expires), &i.DecidedBy, &i.Note, &i.version)
+	i.setID(i.ID)
 	return i, err
 }
 
@@ -32,30 +33,33 @@ func summary(text string) string {
 }
 
 // Put queues an item. If one of the same kind and Ref is pending, it takes
-// that one's place and id, and added is false.
+// that one's place, and added is false.
 func Put(ctx context.Context, tx *db.Tx, item Item) (_ Item, added bool, err error) {
 	item.State, item.Updated = Pending, time.Now()
 	earlier, err := Find(ctx, tx, item.Kind, item.Ref)
 	switch {
 	case err == nil && earlier.State == Pending:
-		item.ID, item.Created = earlier.ID, earlier.Created
-		err = tx.Exec(ctx, `DELETE FROM queue WHERE workspace = $1 AND id = $2`, item.ID)
+		if item.Created, item.version = earlier.Created, earlier.version; item.Digest != earlier.Digest {
+			item.version++
+		}
+		item.setID(stem(earlier.ID))
+		err = tx.Exec(ctx, `DELETE FROM queue WHERE workspace = $1 AND id = $2`, stem(item.ID))
 	case err == nil || errors.Is(err, db.ErrNotFound):
-		item.ID, item.Created, added, err = db.NewID("q"), item.Updated, true, nil
+		item.ID, item.Created, item.version, added, err = db.NewID("q"), item.Updated, 1, true, nil
 	}
 	if err != nil {
 		return Item{}, false, err
 	}
 	return item, added, tx.Exec(ctx, `INSERT INTO queue (workspace, `+columns+`)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, '', $21)`,
-		item.ID, item.Kind, item.State, item.Ref, item.Digest, summary(item.Title), item.Key, item.Author, item.Session,
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, '', $21, $22)`,
+		stem(item.ID), item.Kind, item.State, item.Ref, item.Digest, summary(item.Title), item.Key, item.Author, item.Session,
 		item.Reason, summary(item.Detail), item.Risk, item.Action, summary(item.Correspondent), item.Thread, item.Message,
-		item.Created, item.Updated, item.Expires, summary(item.Note))
+		item.Created, item.Updated, item.Expires, summary(item.Note), item.version)
 }
 
 // Get returns one item.
 func Get(ctx context.Context, q db.Querier, id string) (Item, error) {
-	item, err := db.One(ctx, q, scan, `SELECT `+columns+` FROM queue WHERE workspace = $1 AND id = $2`, summary(id))
+	item, err := db.One(ctx, q, scan, `SELECT `+columns+` FROM queue WHERE workspace = $1 AND id = $2`, stem(summary(id)))
 	if errors.Is(err, db.ErrNotFound) {
 		err = fmt.Errorf("item %q: %w; 'chiusa review list' shows what waits", id, err)
 	}
@@ -80,7 +84,7 @@ func Close(ctx context.Context, tx *db.Tx, item Item, fate State, by, note strin
 // caller read.
 func Move(ctx context.Context, tx *db.Tx, item Item, to State, by, note string) error {
 	moved, err := tx.Change(ctx, `UPDATE queue SET state = $4, decided_by = $5, note = $6, updated = $7
-		WHERE workspace = $1 AND id = $2 AND state = $3`, item.ID, item.State, to, by, summary(note), time.Now())
+		WHERE workspace = $1 AND id = $2 AND state = $3`, stem(item.ID), item.State, to, by, summary(note), time.Now())
 	if err == nil && moved == 0 {
 		err = fmt.Errorf("item %s is %w", item.ID, ErrDecided)
 	}
@@ -100,7 +104,7 @@ func Reopen(ctx context.Context, tx *db.Tx, item Item, note string) error {
 	if !item.Expires.IsZero() {
 		item.Expires = time.Now().Add(item.Expires.Sub(item.Created))
 	}
-	if err := tx.Exec(ctx, `UPDATE queue SET expires = $3 WHERE workspace = $1 AND id = $2`, item.ID, item.Expires); err != nil {
+	if err := tx.Exec(ctx, `UPDATE queue SET expires = $3 WHERE workspace = $1 AND id = $2`, stem(item.ID), item.Expires); err != nil {
 		return err
 	}
 	return Move(ctx, tx, item, Pending, "", note)

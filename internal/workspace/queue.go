@@ -102,7 +102,8 @@ func (p *Person) Item(ctx context.Context, id string) (view ItemView, err error)
 
 // Approval is a person's yes, with their choices for the item's kind.
 type Approval struct {
-	// Digest is that of the content which they saw.
+	// Digest is that of the content which they saw. Without it, the item's id
+	// must be its current one, which is as binding.
 	Digest   string
 	Proposal ProposalChoice
 	Draft    DraftChoice
@@ -114,8 +115,8 @@ func (p *Person) Approve(ctx context.Context, id string, approval Approval) (out
 	return p.decide(ctx, "review.approve", id, func(d *decision) error {
 		switch item := d.item; {
 		case item.State != review.Pending:
-		case approval.Digest != item.Digest:
-			return refuse(Conflict, "item %s changed after it was shown to you; look at it again with 'chiusa review show %[1]s'", id)
+		case approval.Digest != item.Digest && (approval.Digest != "" || id != item.ID):
+			return refuse(Conflict, "item %s changed after it was shown to you; look at it again with 'chiusa review show %s'", id, item.ID)
 		case !item.Expires.IsZero() && time.Now().After(item.Expires):
 			return refuse(Conflict, "item %s expired before it was approved; bring it back with 'chiusa review reopen %[1]s'", id)
 		}

@@ -2,6 +2,7 @@
 CREATE TABLE queue (
     workspace     TEXT NOT NULL,
     id            TEXT NOT NULL,
+    version       BIGINT NOT NULL, -- counts changes of content
     kind          TEXT NOT NULL,
     ref           TEXT NOT NULL,
     state         TEXT NOT NULL,
