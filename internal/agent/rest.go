@@ -63,6 +63,7 @@ func Mount(e *echo.Echo, in *workspace.Installation) {
 	e.RouteNotFound("/api/*", func(c echo.Context) error {
 		return s.fail(c, workspace.NoSuchCall(c.Request().Method+" "+c.Request().URL.Path))
 	})
+	e.GET("/api/v1/openapi.json", func(c echo.Context) error { return reply(c, http.StatusOK, openAPI()) })
 	s.mountMCP(e)
 }
 

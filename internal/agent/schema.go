@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"chiusa/internal/provenance"
+)
+
+// Schemas returns the JSON Schemas of the tool's arguments and result. MCP and
+// the OpenAPI document both publish these.
+func (t Tool) Schemas() (in, out *jsonschema.Schema) { return schemaFor(t.In), schemaFor(t.Out) }
+
+func schemaFor(t reflect.Type) *jsonschema.Schema {
+	special := map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[json.RawMessage]():         {},
+		reflect.TypeFor[provenance.Capabilities](): {Type: "array", Items: &jsonschema.Schema{Type: "string"}},
+	}
+	findTextTypes(t, special)
+	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: special})
+	if err != nil {
+		panic(fmt.Sprintf("%v has no JSON Schema: %v", t, err)) // a fault in the registry, which a test walks
+	}
+	allowOtherFields(schema)
+	return schema
+}
+
+// findTextTypes notes the types within t that encoding/json writes as strings,
+// which the schema library would describe by their Go kind.
+func findTextTypes(t reflect.Type, found map[reflect.Type]*jsonschema.Schema) {
+	switch kind := t.Kind(); {
+	case found[t] != nil:
+	case kind == reflect.Pointer:
+		findTextTypes(t.Elem(), found)
+	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()), kind == reflect.Slice && t.Elem() == reflect.TypeFor[byte]():
+		found[t] = &jsonschema.Schema{Type: "string"}
+	case kind == reflect.Slice, kind == reflect.Map:
+		findTextTypes(t.Elem(), found)
+	case kind == reflect.Struct:
+		for field := range t.Fields() {
+			if field.IsExported() || field.Anonymous {
+				findTextTypes(field.Type, found)
+			}
+		}
+	}
+}
+
+// allowOtherFields matches the server, which ignores arguments that it does
+// not know and may add fields to a result.
+func allowOtherFields(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	if other := schema.AdditionalProperties; other != nil && other.Not != nil {
+		schema.AdditionalProperties = nil
+	}
+	allowOtherFields(schema.Items)
+	for _, property := range schema.Properties {
+		allowOtherFields(property)
+	}
+}
