@@ -5,18 +5,31 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"chiusa/internal/web"
 	"chiusa/internal/workspace"
 )
 
 // pageFlags are the flags of serve that concern the pages.
 type pageFlags struct {
-	// demo adds the pages that only the demo has.
-	demo bool
+	// playground, which only the demo has, adds the page that runs it.
+	playground web.Playground
 }
 
-func (f *pageFlags) mountPages(context.Context, *echo.Echo, *workspace.Installation) error {
-	return nil
+// mountPages gives the pages every path that nothing else has.
+func (f *pageFlags) mountPages(ctx context.Context, router *echo.Echo, in *workspace.Installation) error {
+	pages, err := web.New(in, web.Options{Playground: f.playground})
+	if err != nil {
+		return err
+	}
+	router.Any("/*", echo.WrapHandler(pages))
+	return in.RememberPublicURL(ctx)
 }
 
 // invite prints a one-time sign-in link while nobody can sign in otherwise.
-func (f *pageFlags) invite(context.Context, *console, *workspace.Installation) error { return nil }
+func (f *pageFlags) invite(ctx context.Context, out *console, in *workspace.Installation) error {
+	link, err := in.FirstLink(ctx)
+	if link != "" {
+		out.note("\nSign in with this link. It works once; 'chiusa user link' makes another.\n\n  %s\n", link)
+	}
+	return err
+}

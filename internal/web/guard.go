@@ -1,0 +1,106 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+)
+
+// Only our own files load. Were markup ever to slip through, it could neither
+// run nor fetch, nor send a form elsewhere.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// The largest page, percent-encoded, fits in a form. Before sign-in, far less does.
+const (
+	maxForm       = 8 << 20
+	maxSignInForm = 16 << 10
+)
+
+// guard sets the headers of every answer, and refuses requests that another site made.
+func (s *server) guard(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		header := c.Response().Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("Cache-Control", "no-store")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("X-DNS-Prefetch-Control", "off")
+
+		r := c.Request()
+		if !s.answersTo(r.Host) {
+			return c.String(http.StatusMisdirectedRequest, "chiusa does not answer to this host name. If it should, start it with --public-url.\n")
+		}
+		if s.origins.Check(r) != nil {
+			return echo.NewHTTPError(http.StatusForbidden, "This form came from another site, so nothing was done.")
+		}
+		if !isText(r.URL.Path) || !allText(r.URL.Query()) {
+			return echo.NewHTTPError(http.StatusBadRequest, "The address holds bytes that are not text.")
+		}
+		return next(c)
+	}
+}
+
+// answersTo defeats DNS rebinding, which needs a name that the attacker owns.
+func (s *server) answersTo(hostPort string) bool {
+	host := (&url.URL{Host: hostPort}).Hostname()
+	_, notAnAddress := netip.ParseAddr(host)
+	return notAnAddress == nil || strings.EqualFold(host, "localhost") || host != "" && strings.EqualFold(host, s.public.Hostname())
+}
+
+// readForm parses a posted form of at most limit bytes.
+func readForm(c echo.Context, limit int64) error {
+	r := c.Request()
+	r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
+	err := r.ParseForm()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return echo.NewHTTPError(http.StatusRequestEntityTooLarge, "The form is too large. Go back and shorten it.")
+	}
+	if err != nil || !allText(r.PostForm) {
+		return echo.NewHTTPError(http.StatusBadRequest, "The form could not be read as text. Go back and try again.")
+	}
+	return nil
+}
+
+func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
+
+func allText(form url.Values) bool {
+	for _, values := range form {
+		for _, value := range values {
+			if !isText(value) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// clientAddress believes X-Forwarded-For only when a proxy must be in front:
+// the public URL is https, and yet the request is not.
+func (s *server) clientAddress(r *http.Request) string {
+	if s.public.Scheme == "https" && r.TLS == nil {
+		return echo.ExtractIPFromXFFHeader()(r)
+	}
+	return echo.ExtractIPDirect()(r)
+}
+
+func clientOf(c echo.Context) netip.Addr {
+	address, _ := netip.ParseAddr(c.RealIP()) // unknown addresses share the zero one
+	return address
+}
+
+// localPath returns target if it is a path on this server, and otherwise the home page.
+func localPath(target string) string {
+	u, err := url.Parse(target)
+	if err != nil || !strings.HasPrefix(target, "/") || strings.HasPrefix(u.Path, "//") || u.Host != "" {
+		return "/"
+	}
+	return u.RequestURI() // escapes a backslash, which browsers would read as a slash
+}

@@ -1,0 +1,75 @@
+// Package web serves the pages with which people review, audit and configure.
+//
+// A page only calls use cases of package workspace, as the person who is signed
+// in; it holds no rule about who may do what. An agent's key means nothing here.
+// Each subject has a .go file of handlers and a .templ file of markup.
+package web
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"chiusa/internal/web/ui"
+	"chiusa/internal/workspace"
+)
+
+// Options vary what is served.
+type Options struct {
+	// Playground, in the demo alone, runs mail that the visitor writes.
+	Playground Playground
+}
+
+type server struct {
+	in      *workspace.Installation
+	options Options
+	echo    *echo.Echo
+	log     *slog.Logger
+	public  *url.URL
+	origins *http.CrossOriginProtection
+}
+
+// New returns the handler of every page. It answers only to the host of the
+// installation's public URL, to localhost and to IP addresses.
+func New(in *workspace.Installation, options Options) (http.Handler, error) {
+	public, err := url.Parse(in.Options().PublicURL)
+	if err != nil {
+		return nil, fmt.Errorf("reading the public URL: %w", err)
+	}
+	s := &server{
+		in: in, options: options, echo: echo.New(), log: in.Options().Log,
+		public: public, origins: http.NewCrossOriginProtection(),
+	}
+	s.echo.HTTPErrorHandler = s.showError
+	s.echo.IPExtractor = s.clientAddress
+	s.echo.Pre(s.guard)
+	s.echo.GET("/static/:name", echo.WrapHandler(http.HandlerFunc(ui.ServeAsset)))
+
+	s.signInRoutes()
+	s.accountRoutes()
+	s.homeRoutes()
+	s.domainRoutes()
+	return s.echo, nil
+}
+
+// get adds a page for people who are signed in.
+func (s *server) get(path string, page func(*request) error) {
+	s.echo.GET(path, s.signedIn(page))
+}
+
+// post adds an act. It runs only for a form of ours, in the workspace that the
+// form was shown for. If it fails, the person is sent back with the reason.
+func (s *server) post(path string, act func(*request) error) {
+	s.echo.POST(path, s.signedIn(func(r *request) error {
+		if err := r.checkForm(); err != nil {
+			return err
+		}
+		if err := act(r); err != nil {
+			return r.redirect(r.back(), ui.Flash{Tone: ui.Danger, Text: r.explain(err)})
+		}
+		return nil
+	}))
+}

@@ -1,0 +1,131 @@
+package web
+
+import (
+	"crypto/rand"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"chiusa/internal/auth"
+	"chiusa/internal/workspace"
+)
+
+func (s *server) signInRoutes() {
+	s.echo.GET("/signin", func(c echo.Context) error { return s.showSignIn(c, nil) })
+	s.echo.POST("/signin", s.signInWithPassword)
+	s.echo.GET("/signin/link/:secret", s.signInWithLink)
+	s.echo.GET("/signin/sso", s.startSSO)
+	s.echo.GET(workspace.SSOCallbackPath, s.finishSSO)
+	s.echo.GET("/join/:secret", func(c echo.Context) error { return s.showInvitation(c, nil) })
+	s.echo.POST("/join/:secret", s.joinWithPassword)
+	s.post("/join/:secret/accept", func(r *request) error {
+		session, err := r.visitor.Join(r.ctx, r.Param("secret"))
+		if err != nil {
+			return err
+		}
+		return s.enter(r, session, "/")
+	})
+}
+
+// enter gives the browser its new session.
+func (s *server) enter(c echo.Context, session, next string) error {
+	s.setCookie(c, sessionCookie, session, auth.BrowserSession.Lifetime())
+	return c.Redirect(http.StatusSeeOther, localPath(next))
+}
+
+// entrance is what the sign-in and invitation forms share.
+type entrance struct {
+	Problem string
+	SSO     bool
+	status  int
+}
+
+func (s *server) entrance(c echo.Context, failure error) (entrance, error) {
+	sso, err := s.in.SSO(c.Request().Context())
+	e := entrance{SSO: sso.Issuer != "", status: http.StatusOK}
+	if failure != nil {
+		e.Problem, e.status = s.explainToStranger(c, failure), statusOf(failure)
+	}
+	return e, err
+}
+
+func (s *server) showSignIn(c echo.Context, failure error) error {
+	e, err := s.entrance(c, failure)
+	if err != nil {
+		return err
+	}
+	return render(c.Request().Context(), c, e.status, signInPage(e, c.Request().PostForm.Get("name"), c.QueryParam("next")))
+}
+
+func (s *server) signInWithPassword(c echo.Context) error {
+	if err := readForm(c, maxSignInForm); err != nil {
+		return err
+	}
+	form := c.Request().PostForm
+	session, err := s.in.SignInWithPassword(c.Request().Context(), form.Get("name"), form.Get("password"), clientOf(c))
+	if err != nil {
+		return s.showSignIn(c, err)
+	}
+	return s.enter(c, session, c.QueryParam("next"))
+}
+
+func (s *server) signInWithLink(c echo.Context) error {
+	session, err := s.in.SignInWithLink(c.Request().Context(), c.Param("secret"))
+	if err == nil {
+		return s.enter(c, session, c.QueryParam("next"))
+	}
+	if _, signedOut := s.visit(c); signedOut == nil {
+		return c.Redirect(http.StatusSeeOther, "/") // the same link, opened twice
+	}
+	return s.showSignIn(c, err)
+}
+
+func (s *server) startSSO(c echo.Context) error {
+	secret := rand.Text()
+	address, err := s.in.StartSSO(c.Request().Context(), secret)
+	if err != nil {
+		return s.showSignIn(c, err)
+	}
+	kept := url.Values{"secret": {secret}, "next": {c.QueryParam("next")}, "invitation": {c.QueryParam("invitation")}}
+	s.setCookie(c, ssoCookie, kept.Encode(), 10*time.Minute)
+	return c.Redirect(http.StatusSeeOther, address)
+}
+
+func (s *server) finishSSO(c echo.Context) error {
+	kept, _ := url.ParseQuery(s.takeCookie(c, ssoCookie)) // without its secret, the sign-in is refused
+	session, err := s.in.SignInWithSSO(c.Request().Context(), kept.Get("secret"), c.QueryParams(), kept.Get("invitation"))
+	if err != nil {
+		return s.showSignIn(c, err)
+	}
+	return s.enter(c, session, kept.Get("next"))
+}
+
+// Looking at an invitation does not spend it, so a chat's link preview cannot.
+func (s *server) showInvitation(c echo.Context, failure error) error {
+	ctx, secret := c.Request().Context(), c.Param("secret")
+	offer, known, err := s.in.Invitation(ctx, secret)
+	if err != nil {
+		return err
+	}
+	if r, err := s.visit(c); err == nil && r.person.Name() == offer.Name {
+		return r.render(acceptPage(offer, secret))
+	}
+	e, err := s.entrance(c, failure)
+	if err != nil {
+		return err
+	}
+	return render(ctx, c, e.status, invitationPage(e, offer, known, secret))
+}
+
+func (s *server) joinWithPassword(c echo.Context) error {
+	if err := readForm(c, maxSignInForm); err != nil {
+		return err
+	}
+	session, err := s.in.JoinWithPassword(c.Request().Context(), c.Param("secret"), c.Request().PostForm.Get("password"), clientOf(c))
+	if err != nil {
+		return s.showInvitation(c, err)
+	}
+	return s.enter(c, session, "/")
+}

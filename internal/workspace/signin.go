@@ -1,0 +1,153 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+)
+
+// Each way of signing in returns the secret of a new browser session.
+
+// SignInWithLink spends a sign-in link.
+func (in *Installation) SignInWithLink(ctx context.Context, secret string) (session string, err error) {
+	link, err := in.findPass(ctx, auth.SignInLink, secret, "this link no longer works: %w; get another with 'chiusa user link'")
+	if err != nil {
+		return "", err
+	}
+	return in.startSession(ctx, link.Name, link.Workspace, func(tx *db.Tx) error { return link.Spend(ctx, tx.Global()) })
+}
+
+// SignInWithPassword checks a password, unless too many wrong ones were tried.
+func (in *Installation) SignInWithPassword(ctx context.Context, typedName, password string, from netip.Addr) (session string, err error) {
+	user, err := in.checkPassword(ctx, typedName, password, from)
+	if err != nil {
+		return "", err
+	}
+	return in.startSession(ctx, user.Name, "", func(tx *db.Tx) error {
+		// The password may have been reset while it was being checked.
+		now, err := auth.FindUser(ctx, tx.Global(), user.Name)
+		if err == nil && now.PasswordHash != user.PasswordHash {
+			err = refuse(Unauthenticated, "%w", auth.ErrWrongPassword)
+		}
+		return err
+	})
+}
+
+func (in *Installation) checkPassword(ctx context.Context, typedName, password string, from netip.Addr) (user auth.User, err error) {
+	name, err := auth.UserName(typedName)
+	if err != nil {
+		return user, refuse(Unauthenticated, "%w", auth.ErrWrongPassword)
+	}
+	attempt := auth.Attempt{Name: name, From: from}
+	err = in.main.Global().Write(ctx, func(global *db.Tx) error { return attempt.Charge(ctx, global, time.Now()) })
+	if err == nil {
+		if user, err = auth.FindUser(ctx, in.main.Global(), name); err == nil || errors.Is(err, db.ErrNotFound) {
+			err = auth.CheckPassword(ctx, user.PasswordHash, password)
+		}
+	}
+	switch {
+	case errors.Is(err, auth.ErrThrottled), errors.Is(err, auth.ErrBusy):
+		return user, refuse(TooMany, "%w", err)
+	case errors.Is(err, auth.ErrWrongPassword):
+		return user, refuse(Unauthenticated, "%w", err)
+	case err != nil:
+		return user, err
+	}
+	return user, in.main.Global().Write(ctx, func(global *db.Tx) error { return attempt.Refund(ctx, global) })
+}
+
+// Invitation returns what an invitation offers, and whether its name is
+// somebody's already.
+func (in *Installation) Invitation(ctx context.Context, secret string) (offer auth.Pass, known bool, err error) {
+	offer, err = in.findPass(ctx, auth.Invitation, secret, "this invitation no longer works: %w; ask for another")
+	if err != nil {
+		return offer, false, err
+	}
+	if _, err = auth.FindUser(ctx, in.main.Global(), offer.Name); errors.Is(err, db.ErrNotFound) {
+		return offer, false, nil
+	}
+	return offer, true, err
+}
+
+// JoinWithPassword accepts an invitation. A newcomer chooses the password;
+// somebody known must give their own.
+func (in *Installation) JoinWithPassword(ctx context.Context, secret, password string, from netip.Addr) (session string, err error) {
+	offer, known, err := in.Invitation(ctx, secret)
+	if err != nil {
+		return "", err
+	}
+	if known {
+		if _, err := in.checkPassword(ctx, offer.Name, password, from); err != nil {
+			return "", err
+		}
+		return in.join(ctx, offer, nil)
+	}
+	hash, err := auth.HashPassword(ctx, password)
+	if err != nil {
+		return "", refuse(Invalid, "%w", err)
+	}
+	return in.join(ctx, offer, &auth.User{Name: offer.Name, PasswordHash: hash})
+}
+
+func (in *Installation) join(ctx context.Context, offer auth.Pass, newcomer *auth.User) (session string, err error) {
+	p, err := in.person(ctx, offer.Workspace, offer.Name, offer.Role)
+	if err != nil {
+		return "", err
+	}
+	err = p.authorize(ctx, auth.Auditor, "user.join", func(tx *db.Tx, record *ledger.Record) error {
+		record.Object, record.Verdict = p.Actor(), offer.Role.String()
+		if err := offer.Spend(ctx, tx.Global()); err != nil {
+			return err
+		}
+		if newcomer != nil {
+			if err := auth.CreateUser(ctx, tx.Global(), *newcomer); err != nil {
+				return err
+			}
+		}
+		return auth.SetRole(ctx, tx, offer.Name, offer.Role)
+	})
+	if err != nil {
+		return "", err
+	}
+	return in.startSession(ctx, offer.Name, offer.Workspace, func(*db.Tx) error { return nil })
+}
+
+// startSession opens a session in the workspace, or else the person's first,
+// if admit agrees within the same transaction.
+func (in *Installation) startSession(ctx context.Context, name, workspace string, admit func(*db.Tx) error) (session string, err error) {
+	v, err := in.visitor(ctx, auth.Pass{Name: name, Workspace: workspace})
+	if err != nil {
+		return "", err
+	}
+	err = v.Person.authorize(ctx, auth.Auditor, "user.sign-in", func(tx *db.Tx, _ *ledger.Record) error {
+		if err := admit(tx); err != nil {
+			return err
+		}
+		session, err = auth.IssuePass(ctx, tx.Global(), auth.Pass{Kind: auth.BrowserSession, Workspace: v.Person.w.name, Name: name})
+		return err
+	})
+	return session, err
+}
+
+// findPass words the refusal of a bad pass by format.
+func (in *Installation) findPass(ctx context.Context, kind auth.PassKind, secret, format string) (auth.Pass, error) {
+	pass, err := auth.FindPass(ctx, in.main.Global(), kind, secret)
+	if errors.Is(err, auth.ErrBadPass) {
+		err = refuse(Unauthenticated, format, err)
+	}
+	return pass, err
+}
+
+// Cloner returns the person whom a clone token belongs to, as an auditor of its workspace.
+func (in *Installation) Cloner(ctx context.Context, token string) (*Person, error) {
+	pass, err := in.findPass(ctx, auth.CloneToken, token, "the password must be a clone token, and if it was one %w; get one on the Ledger page")
+	if err != nil {
+		return nil, err
+	}
+	return in.person(ctx, pass.Workspace, pass.Name, auth.Auditor)
+}
