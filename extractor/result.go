@@ -1,0 +1,129 @@
+package extractor
+
+import (
+	"strings"
+	"time"
+
+	"chiusa/extractor/facts"
+	"chiusa/internal/content"
+)
+
+// Message is one message to extract.
+type Message struct {
+	Raw []byte
+	// Partial says that Raw is only the start of a message over MaxMessageSize.
+	Partial bool
+	// Received dates a message that has no usable Date header.
+	Received time.Time
+	// AuthServID names the provider whose Authentication-Results header counts:
+	// its authserv-id, or Microsoft. Leave it empty unless that provider adds
+	// the header to all it delivers and strips imitations.
+	AuthServID string
+}
+
+func (m Message) tooLarge() bool { return m.Partial || len(m.Raw) > MaxMessageSize }
+
+// Microsoft is the AuthServID of Microsoft 365, whose header has none.
+const Microsoft = "microsoft"
+
+// Result is a card and what lies behind it. Only Card may be shown to an agent.
+// Every string is valid UTF-8 with no control character but newline and tab.
+type Result struct {
+	Card    Card    `json:"card"`
+	Headers Headers `json:"headers"`
+	// Text is what a person's mail client would show, quoted history included.
+	Text string `json:"text"`
+	// Sections divide Text, in order.
+	Sections []Section `json:"sections,omitempty"`
+	// Hidden is the text that a person would not see.
+	Hidden string `json:"hidden,omitempty"`
+	// AttachmentTexts has the text of each of Card.Attachments, or "".
+	AttachmentTexts []string `json:"attachment_texts,omitempty"`
+	// Signed is the evidence for org_verified.
+	Signed Signed `json:"signed,omitzero"`
+	// Repairs names what was malformed and had to be mended.
+	Repairs []string `json:"repairs,omitempty"`
+}
+
+// Headers holds what threading and replying need. Ids have no angle brackets.
+type Headers struct {
+	MessageID  string    `json:"message_id,omitempty"`
+	InReplyTo  string    `json:"in_reply_to,omitempty"`
+	References []string  `json:"references,omitempty"`
+	To         []Address `json:"to,omitempty"`
+	Cc         []Address `json:"cc,omitempty"`
+	ReplyTo    []Address `json:"reply_to,omitempty"`
+	// SingleFrom reports exactly one From header, with exactly one address.
+	SingleFrom bool `json:"single_from,omitempty"`
+	// Automatic marks mail that RFC 3834 forbids answering automatically:
+	// lists, bulk mail, reports, automatic replies and a null Return-Path.
+	Automatic bool `json:"automatic,omitempty"`
+}
+
+// Signed describes the aligned DKIM signature that we verified. It is zero
+// unless one passed with no l= tag, on a message with a single From and no
+// second copy of a header that a client shows.
+type Signed struct {
+	Domain string `json:"domain,omitempty"`
+	// Recipients are the To and Cc addresses that the signature covers.
+	Recipients []string `json:"recipients,omitempty"`
+	// Date is the Date header if the signature covers it: an old one is a replay.
+	Date time.Time `json:"date,omitzero"`
+}
+
+// A Section is a range of bytes in Result.Text.
+type Section struct {
+	Kind  SectionKind `json:"kind"`
+	Start int         `json:"start"`
+	End   int         `json:"end"`
+}
+
+// SectionKind says whose words a section holds.
+type SectionKind string
+
+// The kinds of section.
+const (
+	SectionNew       SectionKind = "new"       // what the sender wrote this time
+	SectionQuoted    SectionKind = "quoted"    // earlier messages, and the headers that introduce them
+	SectionSignature SectionKind = "signature" // the sender's or a list's footer
+	SectionForwarded SectionKind = "forwarded" // the body of a forwarded message
+)
+
+// NewText returns what the sender wrote this time.
+func (r *Result) NewText() string { return r.join(SectionNew, SectionNew) }
+
+// CardText returns the text that the card's facts and request are read from:
+// what is new, and what is forwarded.
+func (r *Result) CardText() string { return r.join(SectionNew, SectionForwarded) }
+
+func (r *Result) join(kind, other SectionKind) string {
+	pieces := make([]string, 0, 8)
+	for _, s := range r.Sections {
+		if s.Kind == kind || s.Kind == other {
+			pieces = append(pieces, strings.TrimSpace(r.Text[s.Start:s.End]))
+		}
+	}
+	return strings.Join(pieces, "\n\n")
+}
+
+// Unreadable returns the result for a message of which nothing could be read.
+func Unreadable(cause Cause, received time.Time) Result {
+	r := Result{Card: Card{
+		Version: Version, Date: received.UTC().Truncate(time.Second), Kind: KindPersonal, Auth: Auth{DKIM: DKIMUnchecked},
+		Attachments: []Attachment{}, Summary: facts.Summary{Facts: []facts.Fact{}},
+	}}
+	r.Card.markUnreadable(cause)
+	return r
+}
+
+func (c *Card) markUnreadable(cause Cause) {
+	c.Unreadable = cause
+	c.AddFlag(Flag{Name: FlagUnreadable, Severity: content.Medium})
+}
+
+func domainOf(address string) string {
+	if at := strings.LastIndexByte(address, '@'); at >= 0 {
+		return address[at+1:]
+	}
+	return ""
+}

@@ -1,0 +1,172 @@
+package extractor
+
+import (
+	"errors"
+	"math"
+
+	"chiusa/extractor/facts"
+	"chiusa/internal/content"
+)
+
+// format numbers the binary layout of a Result.
+const format = 1
+
+// ErrFormat means that a stored Result has another version's layout, and must
+// be remade from the message.
+var ErrFormat = errors.New("the card was stored by another version of chiusa")
+
+// AppendBinary appends the compact form in which workers send a Result. It is
+// fit for storage.
+func (r *Result) AppendBinary(b []byte) ([]byte, error) { return r.encode(b), nil }
+
+// UnmarshalBinary reads what AppendBinary wrote, checking each field's limits.
+func (r *Result) UnmarshalBinary(data []byte) error {
+	if len(data) == 0 || data[0] != format {
+		return ErrFormat
+	}
+	// The lists that scripts read are never null.
+	*r = Result{Card: Card{Attachments: []Attachment{}, Flags: []Flag{}, Summary: facts.Summary{Facts: []facts.Fact{}}}}
+	c := codec{reading: true, in: string(data[1:])}
+	if r.code(&c); c.in != "" {
+		c.refuse("bytes are left over")
+	}
+	end := 0
+	for _, s := range r.Sections {
+		if s.Start < end || s.End < s.Start || !startsCharacter(r.Text, s.Start) || !startsCharacter(r.Text, s.End) {
+			c.refuse("a section is out of place")
+		}
+		end = s.End
+	}
+	return c.err
+}
+
+func (r *Result) encode(b []byte) []byte {
+	c := codec{out: append(b, format)}
+	r.code(&c)
+	return c.out
+}
+
+func (j *job) encode(b []byte) []byte {
+	c := codec{out: b}
+	j.code(&c)
+	return c.out
+}
+
+func decodeJob(frame []byte) (job, error) {
+	var j job
+	head := frame[:min(len(frame), 5*maxAddress)]
+	c := codec{reading: true, in: string(head)}
+	j.code(&c)
+	j.Raw = frame[len(head)-len(c.in):]
+	return j, c.err
+}
+
+func (r *Result) code(c *codec) {
+	r.Card.code(c)
+	r.Headers.code(c)
+	c.text(&r.Text, maxText)
+	list(c, &r.Sections, maxSections, func(s *Section, c *codec) {
+		choice(c, &s.Kind, SectionNew, SectionQuoted, SectionSignature, SectionForwarded)
+		c.number(&s.Start, maxText)
+		c.number(&s.End, maxText)
+	})
+	c.text(&r.Hidden, maxHidden)
+	list(c, &r.AttachmentTexts, maxAttachments, func(s *string, c *codec) { c.text(s, maxAttachmentText) })
+	c.token(&r.Signed.Domain, isHost)
+	list(c, &r.Signed.Recipients, 2*maxRecipients, func(s *string, c *codec) { c.token(s, isAddress) })
+	c.time(&r.Signed.Date)
+	list(c, &r.Repairs, maxRepairs, func(s *string, c *codec) { c.line(s, maxValue) })
+}
+
+func (card *Card) code(c *codec) {
+	c.number(&card.Version, math.MaxInt32)
+	card.From.code(c)
+	c.line(&card.Subject, maxSubject)
+	c.time(&card.Date)
+	c.token(&card.Thread, isThread)
+	choice(c, &card.Kind, KindPersonal, KindList, KindAutomatic, KindBounce, KindInvitation, KindDMARCReport)
+	card.Auth.code(c)
+	optional(c, &card.Forward, func(f *Forward, c *codec) { f.UnverifiedFrom.code(c) })
+	list(c, &card.Attachments, maxAttachments, (*Attachment).code)
+	list(c, &card.LinkHosts, maxLinkHosts, func(s *string, c *codec) { c.token(s, isHost) })
+	codeSummary(&card.Summary, c)
+	list(c, &card.Flags, maxFlags, (*Flag).code)
+	card.Unreadable.code(c)
+}
+
+func (a *Address) code(c *codec) {
+	c.line(&a.Name, maxName)
+	c.token(&a.Address, isAddress)
+}
+
+func (a *Auth) code(c *codec) {
+	choice(c, &a.DKIM, DKIMUnchecked, DKIMNone, DKIMPass, DKIMFail, DKIMTempError)
+	c.token(&a.Domain, isHost)
+	c.flag(&a.Aligned)
+	c.token(&a.Provider.SPF, isAuthResult)
+	c.token(&a.Provider.DKIM, isAuthResult)
+	c.token(&a.Provider.DMARC, isAuthResult)
+}
+
+func (a *Attachment) code(c *codec) {
+	c.line(&a.Name, maxFileName)
+	c.token(&a.Type, isMediaType)
+	c.number(&a.Size, math.MaxInt32)
+	c.flag(&a.Inline)
+	a.Unread.code(c)
+}
+
+func (cause *Cause) code(c *codec) {
+	choice(c, cause, "", CauseTooLarge, CauseTooDeep, CauseTooManyParts, CauseBomb, CauseNotMail, CauseDamaged, CauseEncrypted,
+		CauseNoText, CauseUnsupported, CauseTimeout, CauseMemory, CauseCrash, CauseBadAnswer)
+}
+
+func (f *Flag) code(c *codec) {
+	c.line(&f.Name, maxValue)
+	severity := int(f.Severity)
+	if c.number(&severity, int(content.High)); c.reading {
+		f.Severity = content.Severity(severity)
+	}
+	c.flag(&f.Hidden)
+	c.line(&f.Detail, maxAddress)
+}
+
+func (h *Headers) code(c *codec) {
+	c.token(&h.MessageID, isMessageID)
+	c.token(&h.InReplyTo, isMessageID)
+	list(c, &h.References, maxReferences, func(s *string, c *codec) { c.token(s, isMessageID) })
+	list(c, &h.To, maxRecipients, (*Address).code)
+	list(c, &h.Cc, maxRecipients, (*Address).code)
+	list(c, &h.ReplyTo, maxRecipients, (*Address).code)
+	c.flag(&h.SingleFrom)
+	c.flag(&h.Automatic)
+}
+
+func codeSummary(s *facts.Summary, c *codec) {
+	list(c, &s.Facts, facts.MaxFacts, func(f *facts.Fact, c *codec) {
+		c.line((*string)(&f.Kind), maxValue)
+		c.line(&f.Value, maxValue)
+		c.flag(&f.Ambiguous)
+		c.text(&f.Quote, 4*facts.MaxQuote)
+		c.flag(&f.ByModel)
+	})
+	optional(c, &s.Request, func(r *facts.Request, c *codec) {
+		choice(c, &r.Kind, facts.RequestKinds()...)
+		c.line(&r.Due, maxValue)
+		c.text(&r.Quote, 4*facts.MaxQuote)
+		c.flag(&r.ByModel)
+	})
+	optional(c, &s.Invoice, func(i *facts.Invoice, c *codec) {
+		for _, field := range []*string{&i.Number, &i.Amount, &i.Currency, &i.Due, &i.Account} {
+			c.line(field, maxValue)
+		}
+		c.flag(&i.DueAmbiguous)
+	})
+	optional(c, &s.Event, func(e *facts.Event, c *codec) {
+		for _, field := range []*string{&e.Title, &e.Start, &e.End, &e.Location} {
+			c.line(field, maxValue)
+		}
+		c.flag(&e.Ambiguous)
+		c.flag(&e.Cancelled)
+	})
+}
