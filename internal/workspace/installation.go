@@ -50,7 +50,6 @@ type Installation struct {
 	log        *slog.Logger
 	main, mail *db.DB
 	limits     rateLimits
-	people     peopleState
 	ops        opsState
 
 	mu         sync.Mutex

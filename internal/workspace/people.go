@@ -10,8 +10,6 @@ import (
 	"chiusa/internal/ledger"
 )
 
-type peopleState struct{}
-
 // Members lists the workspace's people.
 func (p *Person) Members(ctx context.Context) ([]auth.Member, error) {
 	return auth.Members(ctx, p.w.db)

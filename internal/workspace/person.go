@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"context"
-	"os/user"
-	"strings"
 
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
@@ -21,11 +19,7 @@ type Person struct {
 // Operator returns whoever runs this process, as the workspace's owner:
 // whoever can read the data directory is that already.
 func (in *Installation) Operator(ctx context.Context, workspace string) (*Person, error) {
-	name := "owner"
-	if account, err := user.Current(); err == nil && auth.CheckName("person", strings.ToLower(account.Username)) == nil {
-		name = strings.ToLower(account.Username)
-	}
-	return in.person(ctx, workspace, name, auth.Owner)
+	return in.person(ctx, workspace, auth.Operator, auth.Owner)
 }
 
 // person returns the handle of somebody whom the caller has authenticated.
