@@ -5,11 +5,13 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -121,6 +123,17 @@ func (r *request) number(name string) int {
 	return int(n)
 }
 
+// number64 is number for a position in time or in the ledger.
+func (r *request) number64(name string) int64 {
+	n, _ := strconv.ParseUint(r.QueryParam(name), 10, 62)
+	return int64(n)
+}
+
+// parse reads a posted field into a typed value.
+func (r *request) parse(name string, into encoding.TextUnmarshaler) error {
+	return into.UnmarshalText([]byte(r.field(name)))
+}
+
 // with returns this page's address with one query parameter changed.
 func (r *request) with(name, value string) string {
 	u := *r.Request().URL
@@ -143,11 +156,15 @@ func href(path string, pairs ...string) string {
 	return (&url.URL{Path: path, RawQuery: query.Encode()}).RequestURI()
 }
 
-// back returns the page that a form was on.
+// back returns the page that a form was on. If that page was itself the answer
+// to a form, such as /settings/keys/rotate, it returns the nearest one above.
 func (r *request) back() string {
 	u, err := url.Parse(r.Request().Referer())
 	if err != nil {
 		return "/"
+	}
+	for len(u.Path) > 1 && r.server.acts[u.Path] && !r.server.pages[u.Path] {
+		u.Path = path.Dir(u.Path)
 	}
 	return localPath(u.RequestURI())
 }

@@ -6,6 +6,7 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -30,6 +31,8 @@ type server struct {
 	log     *slog.Logger
 	public  *url.URL
 	origins *http.CrossOriginProtection
+	// The paths given to get and to post.
+	pages, acts map[string]bool
 }
 
 // New returns the handler of every page. It answers only to the host of the
@@ -42,6 +45,7 @@ func New(in *workspace.Installation, options Options) (http.Handler, error) {
 	s := &server{
 		in: in, options: options, echo: echo.New(), log: in.Options().Log,
 		public: public, origins: http.NewCrossOriginProtection(),
+		pages: map[string]bool{}, acts: map[string]bool{},
 	}
 	s.echo.HTTPErrorHandler = s.showError
 	s.echo.IPExtractor = s.clientAddress
@@ -51,18 +55,22 @@ func New(in *workspace.Installation, options Options) (http.Handler, error) {
 	s.signInRoutes()
 	s.accountRoutes()
 	s.homeRoutes()
+	s.sessionRoutes()
 	s.domainRoutes()
+	s.settingsRoutes()
 	return s.echo, nil
 }
 
 // get adds a page for people who are signed in.
 func (s *server) get(path string, page func(*request) error) {
+	s.pages[path] = true
 	s.echo.GET(path, s.signedIn(page))
 }
 
 // post adds an act. It runs only for a form of ours, in the workspace that the
 // form was shown for. If it fails, the person is sent back with the reason.
 func (s *server) post(path string, act func(*request) error) {
+	s.acts[path] = true
 	s.echo.POST(path, s.signedIn(func(r *request) error {
 		if err := r.checkForm(); err != nil {
 			return err
@@ -72,4 +80,15 @@ func (s *server) post(path string, act func(*request) error) {
 		}
 		return nil
 	}))
+}
+
+// postNamed adds an act on the one thing that the field "name" names, which
+// outcome takes as its argument.
+func (s *server) postNamed(path string, act func(*workspace.Person, context.Context, string) error, outcome string) {
+	s.post(path, func(r *request) error {
+		if err := act(r.person, r.ctx, r.field("name")); err != nil {
+			return err
+		}
+		return r.done(r.back(), outcome, r.field("name"))
+	})
 }

@@ -1,0 +1,123 @@
+package web
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/labstack/echo/v4"
+
+	"chiusa/internal/auth"
+	"chiusa/internal/workspace"
+)
+
+// guarded returns a path for every route of the method that needs a sign-in.
+func (s *site) guarded(method string) (paths []string) {
+	for _, route := range s.pages.(*echo.Echo).Routes() {
+		open := strings.HasPrefix(route.Path, "/signin") || strings.HasPrefix(route.Path, "/static/") ||
+			strings.HasPrefix(route.Path, "/git/") || route.Path == "/join/:secret"
+		if route.Method == method && !open {
+			paths = append(paths, strings.NewReplacer(":", "", "*", "x").Replace(route.Path))
+		}
+	}
+	if len(paths) == 0 {
+		s.t.Fatal("no routes")
+	}
+	return paths
+}
+
+func TestAnAgentsKeyOpensNoPage(t *testing.T) {
+	s := newSite(t)
+	key := must(s.owner.CreateKey(t.Context(), workspace.NewKey{Name: "triage"}))(t)
+	everywhere := []string{
+		"X-Workspace-Key", key, "Authorization", "Bearer " + key,
+		"Cookie", "chiusa-session" + must(url.Parse(s.url))(t).Port() + "=" + key,
+	}
+	c := s.stranger()
+	for _, path := range s.guarded(http.MethodGet) {
+		c.do(http.MethodGet, path, nil, everywhere...).at("/signin")
+	}
+	for _, path := range s.guarded(http.MethodPost) {
+		c.do(http.MethodPost, path, nil, everywhere...).is(http.StatusUnauthorized)
+	}
+	c.get("/signin/link/" + key).is(http.StatusUnauthorized)
+	c.get("/join/" + key).is(http.StatusUnauthorized)
+	c.post("/signin", "name", "triage", "password", key).is(http.StatusUnauthorized)
+}
+
+func TestEveryActNeedsAFormOfOurs(t *testing.T) {
+	s := newSite(t)
+	c, other := s.as(auth.Owner), s.as(auth.Admin)
+	token := c.page.value("_token")
+	for _, path := range s.guarded(http.MethodPost) {
+		c.do(http.MethodPost, path, nil).is(http.StatusForbidden)
+		c.do(http.MethodPost, path, formOf("_token", other.page.value("_token"))).is(http.StatusForbidden)
+		c.do(http.MethodPost, path, formOf("_token", token), "Sec-Fetch-Site", "same-site").is(http.StatusForbidden)
+		c.do(http.MethodPost, path, formOf("_token", token), "Origin", "http://other.example").is(http.StatusForbidden)
+	}
+}
+
+func TestABoundSessionsCookieAloneChangesNothing(t *testing.T) {
+	s := newSite(t)
+	c := s.as(auth.Owner)
+	c.post("/bind", "_browser", "kept in storage").is(http.StatusNoContent)
+	c.post("/bind", "_browser", "another").is(http.StatusForbidden)
+	c.post("/settings/keys", "name", "triage").is(http.StatusForbidden).says("not the browser that signed in")
+	c.post("/settings/keys", "name", "triage", "_browser", "kept in storage").says(auth.KeyPrefix)
+	c.post("/signout").at("/signin")
+}
+
+func TestHostsAndCookies(t *testing.T) {
+	s := newSite(t, func(o *workspace.Options, _ *Options) { o.PublicURL = "https://chiusa.example.com" })
+	serve := func(host, path string) *httptest.ResponseRecorder {
+		request, answer := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
+		request.Host = host
+		s.pages.ServeHTTP(answer, request)
+		return answer
+	}
+	for host, want := range map[string]int{
+		"Chiusa.example.com": 200, "localhost:9000": 200, "127.0.0.1:8025": 200, "[::1]:8025": 200,
+		"rebound.example": 421, "chiusa.example.com.other.example": 421, "127.0.0.1.other.example": 421, "": 421,
+	} {
+		if got := serve(host, "/signin").Code; got != want {
+			t.Errorf("host %q: %d, want %d", host, got, want)
+		}
+	}
+	cookie := serve("chiusa.example.com", s.link(auth.Operator)).Header().Get("Set-Cookie")
+	for _, want := range []string{"__Host-", "Secure", "HttpOnly", "SameSite=Lax"} {
+		if !strings.Contains(cookie, want) {
+			t.Errorf("the cookie lacks %s", want)
+		}
+	}
+}
+
+func TestAFlashThatWeDidNotSignIsIgnored(t *testing.T) {
+	s := newSite(t)
+	c := s.as(auth.Owner)
+	address := must(url.Parse(s.url))(t)
+	c.http.Jar.SetCookies(address, []*http.Cookie{{Name: "chiusa-flash" + address.Port(), Value: "eyJUZXh0IjoicGxhbnRlZCJ9.x"}})
+	c.get("/account").lacks("planted")
+}
+
+func TestBadRequests(t *testing.T) {
+	c := newSite(t).as(auth.Owner)
+	c.get("/nowhere").is(http.StatusNotFound)
+	c.get("/static/nothing.css").is(http.StatusNotFound)
+	c.get("/sessions/%00").is(http.StatusBadRequest)
+	c.get("/sessions?before=%ff").is(http.StatusBadRequest)
+	c.post("/settings/keys", "name", "a\x00b").is(http.StatusBadRequest)
+	c.post("/signin", "name", strings.Repeat("a", maxSignInForm)).is(http.StatusRequestEntityTooLarge)
+}
+
+func TestLocalPath(t *testing.T) {
+	for target, want := range map[string]string{
+		"/queue?kind=draft": "/queue?kind=draft", "": "/", "https://other.example/": "/", "//other.example": "/",
+		"///other.example": "/", `/\other.example`: "/%5Cother.example", "/\t/other.example": "/", "javascript:alert(1)": "/",
+	} {
+		if got := localPath(target); got != want {
+			t.Errorf("localPath(%q) = %q, want %q", target, got, want)
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package web
+
+import (
+	"strings"
+
+	"chiusa/internal/provenance"
+)
+
+// pageHref returns the address of a wiki page, with name and value pairs as its query.
+func pageHref(path string, pairs ...string) string { return href("/wiki/page/"+path, pairs...) }
+
+func sourceHref(source provenance.Source) string {
+	switch channel, id := source.Split(); channel {
+	case provenance.Mail:
+		return href("/mail/" + id)
+	case provenance.Session:
+		return href("/sessions/" + id)
+	}
+	return href("/trace", "q", string(source))
+}
+
+func splitRevision(ref string) (path, revision string) {
+	at := strings.LastIndexByte(ref, '@')
+	if at < 0 {
+		return ref, ""
+	}
+	return ref[:at], ref[at+1:]
+}
+
+// short abbreviates a hash as git does.
+func short(hash string) string { return hash[:min(len(hash), 7)] }
+
+func join[S ~string](values []S) string {
+	words := make([]string, len(values))
+	for i, value := range values {
+		words[i] = string(value)
+	}
+	return strings.Join(words, ", ")
+}
+
+// actorName drops the kind from "user:ada" or "agent:triage".
+func actorName(actor string) string { return actor[strings.IndexByte(actor, ':')+1:] }
