@@ -1,0 +1,136 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/emersion/go-imap/v2/imapclient"
+	"github.com/emersion/go-sasl"
+)
+
+// Session is a signed-in IMAP connection, for one goroutine. It ends with the
+// context that it was dialled under.
+type Session struct {
+	account    Account
+	conn       *watchedConn
+	client     *imapclient.Client
+	release    func() bool
+	changed    chan struct{}
+	fetching   atomic.Pointer[fetch]
+	cannotIdle bool
+}
+
+// DialIMAP connects and signs in.
+func (a Account) DialIMAP(ctx context.Context) (*Session, error) {
+	s := &Session{account: a, changed: make(chan struct{}, 1)}
+	conn, config, err := a.dial(ctx, a.IMAP, func(conn net.Conn) net.Conn {
+		s.conn = watch(conn, min(a.patience(), 20*time.Second))
+		return s.conn
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.release = context.AfterFunc(ctx, func() { _ = s.conn.Close() })
+	options := &imapclient.Options{TLSConfig: config, UnilateralDataHandler: &imapclient.UnilateralDataHandler{
+		Mailbox: s.noticeChange,
+		Fetch:   s.takeStray,
+	}}
+	if !a.needsStartTLS(a.IMAP) {
+		s.client = imapclient.New(conn, options)
+	} else if s.client, err = imapclient.NewStartTLS(conn, options); err != nil {
+		s.release()
+		return nil, explainTLS(a.IMAP, err)
+	}
+	if err := s.signIn(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Session) signIn(ctx context.Context) error {
+	a := s.account
+	if err := s.client.WaitGreeting(); err != nil {
+		if err = s.explain("waiting for a greeting from "+a.IMAP.address(), err); s.conn.silent.Load() && !a.IMAP.implicitTLS() {
+			return fmt.Errorf("%w; if it expects TLS from the start, use imaps://", err)
+		}
+		return err
+	}
+	s.conn.allow(a.patience())
+	outcome := func(err error) error {
+		explained := s.explain("signing in", err)
+		if refusal, ok := errors.AsType[*imap.Error](err); ok && errors.Is(explained, ErrRefused) &&
+			refusal.Code != imap.ResponseCodeUnavailable && refusal.Code != imap.ResponseCodeServerBug {
+			return a.refusedSignIn(a.IMAP, refusal.Text)
+		}
+		return explained
+	}
+	try := func(mechanism sasl.Client) error { return outcome(s.client.Authenticate(mechanism)) }
+	caps := s.client.Caps()
+	offers := func(mechanism string) bool { return caps.Has(imap.AuthCap(mechanism)) }
+	isASCII := !strings.ContainsFunc(a.IMAP.User+a.Password, func(r rune) bool { return r > unicode.MaxASCII })
+	switch {
+	case s.client.State() == imap.ConnStateAuthenticated:
+		return nil
+	case a.OAuth != nil:
+		return a.signInWithToken(ctx, a.IMAP.User, offers, try)
+	case offers(sasl.Plain) && (!isASCII || caps.Has(imap.CapLoginDisabled)):
+		return try(sasl.NewPlainClient("", a.IMAP.User, a.Password))
+	case caps.Has(imap.CapLoginDisabled):
+		return fmt.Errorf("%w: %s takes no password on this connection; use imaps://, give its certificate (--ca or --pin), or sign in with OAuth",
+			ErrSignIn, a.IMAP.address())
+	}
+	return outcome(s.client.Login(a.IMAP.User, a.Password).Wait())
+}
+
+// Close ends the connection. It sends no CLOSE, which would expunge.
+func (s *Session) Close() {
+	s.release()
+	_ = s.client.Close()
+}
+
+// noticeChange runs in go-imap's reader, which it must not hold up.
+func (s *Session) noticeChange(data *imapclient.UnilateralDataMailbox) {
+	if data.NumMessages != nil {
+		select {
+		case s.changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Await returns when the open folder may have new mail: when the server says
+// so, or after idle at the latest. A server without IDLE is given poll instead.
+func (s *Session) Await(idle, poll time.Duration) error {
+	var idling *imapclient.IdleCommand
+	wait := poll
+	if !s.cannotIdle && s.client.Caps().Has(imap.CapIdle) {
+		var err error
+		idling, err = s.client.Idle()
+		if err = s.explain("waiting for mail", err); errors.Is(err, ErrRefused) {
+			s.cannotIdle = true
+		} else if err != nil {
+			return err
+		} else {
+			wait = idle
+		}
+	}
+	s.conn.allow(wait + s.account.patience())
+	select {
+	case <-s.changed:
+	case <-s.client.Closed():
+	case <-time.After(wait):
+	}
+	s.conn.allow(s.account.patience())
+	if idling != nil {
+		return s.explain("waiting for mail", errors.Join(idling.Close(), idling.Wait()))
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package mailin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"chiusa/mailin/mailfile"
+)
+
+// maxReported is how many failed files an import names.
+const maxReported = 10
+
+// Import stores the messages of .eml files, mbox files and Maildirs, and of
+// folders that hold them. A file that cannot be read does not stop the rest: it
+// is counted, and named in the error. progress may be nil.
+//
+// Messages from an mbox or a Maildir are history, and start as handled.
+func (s *Store) Import(ctx context.Context, paths []string, progress func(Progress)) (Tally, error) {
+	var tally Tally
+	var problems []error
+	start, failed := time.Now(), 0
+	in := &intake{store: s, committed: func(batch []*record) {
+		if tally.count(batch); progress != nil {
+			progress(progressSince(start, tally.Added+tally.Known, 0))
+		}
+	}}
+	err := in.run(ctx, func(ctx context.Context) error {
+		for _, path := range paths {
+			for m, err := range mailfile.Read(path, mailfile.Limits{Size: s.options.MaxSize, Head: headSize}) {
+				if err != nil {
+					if failed++; failed <= maxReported {
+						problems = append(problems, err)
+					}
+				} else if err := in.put(ctx, &record{
+					raw: m.Raw, size: m.Size, received: start, arrival: Imported, handled: m.Archived,
+				}); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	if tally.Failed = failed; failed > maxReported {
+		problems = append(problems, fmt.Errorf("and %d more files", failed-maxReported))
+	}
+	return tally, errors.Join(append(problems, err)...)
+}

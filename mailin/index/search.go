@@ -1,0 +1,106 @@
+package index
+
+import (
+	"context"
+	"slices"
+
+	"chiusa/internal/db"
+)
+
+// Position orders documents: by time, and then by number.
+type Position struct{ Time, Number int64 }
+
+// Before reports whether p is older than other.
+func (p Position) Before(other Position) bool {
+	return p.Time < other.Time || p.Time == other.Time && p.Number < other.Number
+}
+
+// Matches is a heap of the documents found, so that taking the newest few of
+// many costs no sort.
+type Matches []Position
+
+// Find returns the documents that hold all the words, are no older than since
+// and come before the given position.
+func Find(ctx context.Context, q db.Querier, words []Word, since int64, before Position) (Matches, error) {
+	var numbers []int64
+	for i, word := range words {
+		found, err := lookUp(ctx, q, word)
+		if i > 0 {
+			found = intersect(numbers, found)
+		}
+		if numbers = found; err != nil || len(numbers) == 0 {
+			return nil, err
+		}
+	}
+	if len(numbers) == 0 {
+		return nil, nil
+	}
+	times, err := readTimes(ctx, q, numbers[0], numbers[len(numbers)-1])
+	if err != nil {
+		return nil, err
+	}
+	matches := make(Matches, 0, len(numbers))
+	for _, number := range numbers {
+		if at := (Position{times.time(number), number}); at.Time >= max(since, 1) && at.Before(before) {
+			matches = append(matches, at)
+		}
+	}
+	for i := len(matches)/2 - 1; i >= 0; i-- {
+		matches.sink(i)
+	}
+	return matches, nil
+}
+
+// lookUp reads the one block of each segment that could list the word. CROSS
+// JOIN keeps SQLite from scanning the blocks instead.
+func lookUp(ctx context.Context, q db.Querier, word Word) (numbers []int64, err error) {
+	err = db.Each(ctx, q, func(row db.Row) error {
+		var block []byte
+		err := row.Scan(&block)
+		for len(block) > 0 {
+			var l list
+			if l, block = nextList(block); l.word == word {
+				numbers = appendNumbers(slices.Grow(numbers, len(l.steps)), l.steps)
+				break
+			}
+		}
+		return err
+	}, `SELECT b.lists FROM mail_segments s CROSS JOIN mail_blocks b
+		WHERE s.workspace = $1 AND b.workspace = $1 AND b.segment = s.first_doc AND b.block = CAST($2 AS BIGINT) >> s.shift
+		ORDER BY s.first_doc`, blockKey(word))
+	return numbers, err
+}
+
+// intersect keeps in a, which is sorted like b, what b has too.
+func intersect(a, b []int64) []int64 {
+	return slices.DeleteFunc(a, func(number int64) bool {
+		for len(b) > 0 && b[0] < number {
+			b = b[1:]
+		}
+		return len(b) == 0 || b[0] != number
+	})
+}
+
+// Take removes up to count of the newest matches and returns their numbers.
+func (m *Matches) Take(count int) []int64 {
+	numbers := make([]int64, 0, min(count, len(*m)))
+	for heap := *m; len(numbers) < count && len(heap) > 0; *m = heap {
+		numbers = append(numbers, heap[0].Number)
+		heap[0] = heap[len(heap)-1]
+		heap = heap[:len(heap)-1]
+		heap.sink(0)
+	}
+	return numbers
+}
+
+func (m Matches) sink(parent int) {
+	for child := 2*parent + 1; child < len(m); parent, child = child, 2*child+1 {
+		if child+1 < len(m) && m[child].Before(m[child+1]) {
+			child++
+		}
+		if !m[parent].Before(m[child]) {
+			return
+		}
+		m[parent], m[child] = m[child], m[parent]
+	}
+}

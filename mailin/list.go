@@ -1,0 +1,163 @@
+package mailin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"chiusa/extractor"
+	"chiusa/internal/db"
+	"chiusa/mailin/index"
+)
+
+// Limits of List.
+const (
+	DefaultLimit = 20
+	MaxLimit     = 200
+	MaxQuery     = 1000 // bytes
+)
+
+// ErrBadFilter means that a Filter cannot be used as it is.
+var ErrBadFilter = errors.New("invalid filter")
+
+// Filter selects messages. The zero Filter takes the newest.
+type Filter struct {
+	// Query holds words that must all occur in what a person would see, in any
+	// case and with any accents. Words in double quotes, or joined by
+	// punctuation, must occur in that order. Nothing else is syntax.
+	Query string
+	// From is an address, "@" and a domain (with its subdomains), or words of
+	// the sender's name or address.
+	From      string
+	Since     time.Time
+	Thread    string
+	Mailbox   string
+	Kind      extractor.Kind
+	Unhandled bool
+	// Limit is DefaultLimit if zero, and never more than MaxLimit.
+	Limit int
+	// Cursor is Page.Next of the page before.
+	Cursor string
+}
+
+// Page is a run of messages, newest first.
+type Page struct {
+	Messages []Message
+	// Next is empty on the last page. Mail that arrives meanwhile makes later
+	// pages neither repeat nor skip a message.
+	Next string
+}
+
+// List returns the messages that pass the filter.
+func (s *Store) List(ctx context.Context, f Filter) (page Page, err error) {
+	before, err := parseCursor(f.Cursor)
+	switch {
+	case err != nil:
+		return page, err
+	case f.Limit < 0:
+		return page, fmt.Errorf("%w: the limit is negative", ErrBadFilter)
+	case len(f.Query) > MaxQuery || len(f.From) > MaxQuery:
+		return page, fmt.Errorf("%w: the query is longer than %d bytes; use fewer words", ErrBadFilter, MaxQuery)
+	}
+	limit := min(cmp.Or(f.Limit, DefaultLimit), MaxLimit)
+	// One more than is asked for tells whether there is another page.
+	if strings.TrimSpace(f.Query+f.From) == "" {
+		page.Messages, err = s.newest(ctx, f, before, limit+1)
+	} else {
+		err = s.db.Read(ctx, func(q db.Querier) error {
+			page.Messages, err = search(ctx, q, f, before, limit+1)
+			return err
+		})
+	}
+	if len(page.Messages) > limit {
+		last := page.Messages[limit-1]
+		page = Page{page.Messages[:limit], fmt.Sprintf("c_%x_%x", last.Received.Unix(), last.seq)}
+	}
+	return page, err
+}
+
+func parseCursor(cursor string) (index.Position, error) {
+	at := index.Position{Time: math.MaxInt64}
+	if cursor == "" {
+		return at, nil
+	}
+	if _, err := fmt.Sscanf(cursor+"\n", "c_%x_%x\n", &at.Time, &at.Number); err != nil {
+		return at, fmt.Errorf("%w: the cursor is not one that a listing returned; leave it out to start again", ErrBadFilter)
+	}
+	return at, nil
+}
+
+// conditions returns SQL for the parts of the filter that are columns, and
+// appends their arguments.
+func (f Filter) conditions(args ...any) (string, []any) {
+	where := ""
+	equal := func(column string, value any) {
+		args = append(args, value)
+		where += " AND " + column + " = $" + strconv.Itoa(len(args)+1)
+	}
+	if f.Thread != "" {
+		equal("thread", parseThreadID(f.Thread))
+	}
+	if f.Mailbox != "" {
+		equal("mailbox", plainText(f.Mailbox))
+	}
+	if f.Kind != "" {
+		equal("kind", plainText(string(f.Kind)))
+	}
+	if f.Unhandled {
+		where += " AND NOT handled"
+	}
+	return where, args
+}
+
+// plainText makes a string one that both engines take.
+func plainText(s string) string { return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", "?"), "?") }
+
+func (s *Store) newest(ctx context.Context, f Filter, before index.Position, count int) ([]Message, error) {
+	where, args := f.conditions(f.Since.Unix(), before.Time, before.Number, count)
+	return db.All(ctx, s.db, scanMessage, `SELECT `+messageColumns+` FROM messages m
+		WHERE workspace = $1 AND received >= $2 AND (received, seq) < ($3, $4)`+where+`
+		ORDER BY received DESC, seq DESC LIMIT $5`, args...)
+}
+
+const numberList = `(SELECT CAST(value AS BIGINT) FROM json_each($2))`
+
+func search(ctx context.Context, q db.Querier, f Filter, before index.Position, count int) ([]Message, error) {
+	found := []Message{}
+	words, phrases := parseQuery(f.Query)
+	sender := senderQuery(f.From)
+	// Punctuation alone finds nothing, rather than everything.
+	if len(words) == 0 && strings.TrimSpace(f.Query) != "" || len(sender) == 0 && strings.TrimSpace(f.From) != "" {
+		return found, nil
+	}
+	matches, err := index.Find(ctx, q, append(sender, index.Distinct(words)...), f.Since.Unix(), before)
+	for take := count; err == nil && len(matches) > 0 && len(found) < count; take = min(2*take, 512) {
+		var candidates []Message
+		where, args := f.conditions(db.JSON(matches.Take(take)))
+		candidates, err = db.All(ctx, q, scanMessage, `SELECT `+messageColumns+` FROM json_each($2) j CROSS JOIN messages m
+			WHERE workspace = $1 AND seq = CAST(j.value AS BIGINT)`+where, args...)
+		slices.SortFunc(candidates, func(a, b Message) int { return cmp.Or(b.Received.Compare(a.Received), cmp.Compare(b.seq, a.seq)) })
+		for i := 0; err == nil && i < len(candidates) && len(found) < count; i++ {
+			var ok bool
+			if ok, err = hasPhrases(ctx, q, candidates[i], phrases); ok {
+				found = append(found, candidates[i])
+			}
+		}
+	}
+	return found, err
+}
+
+func hasPhrases(ctx context.Context, q db.Querier, m Message, phrases [][]index.Word) (bool, error) {
+	if len(phrases) == 0 {
+		return true, nil
+	}
+	r, err := readResult(ctx, q, m.ID)
+	words := appendVisibleWords(nil, &r)
+	return !slices.ContainsFunc(phrases, func(phrase []index.Word) bool { return !index.HasPhrase(words, phrase) }), err
+}

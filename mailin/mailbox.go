@@ -1,0 +1,273 @@
+package mailin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"chiusa/internal/db"
+	"chiusa/mailin/account"
+)
+
+var (
+	// ErrNoMailbox means that no mailbox has the name.
+	ErrNoMailbox = errors.New("no such mailbox")
+	// ErrMailboxExists means that the name is taken.
+	ErrMailboxExists = errors.New("a mailbox of that name exists")
+)
+
+// Settings say what is taken from a mailbox.
+type Settings struct {
+	// Folders are the ones to sync. None means the inbox and Sent.
+	Folders []string `json:"folders,omitempty"`
+	// Since leaves older mail on the server.
+	Since time.Time `json:"since,omitzero"`
+	// Aliases are further addresses of the owner's that reach the mailbox.
+	Aliases []string `json:"aliases,omitempty"`
+	// AuthServID is as in extractor.Message.
+	AuthServID string `json:"authserv_id,omitempty"`
+}
+
+// Mailbox describes a connected mailbox. It holds no secret.
+type Mailbox struct {
+	Name string `json:"name"`
+	description
+	Connected time.Time `json:"connected"`
+	Health    Health    `json:"health"`
+
+	revision string
+}
+
+type description struct {
+	// Address is the one its owner writes from. It may be empty.
+	Address string `json:"address"`
+	URL     string `json:"url"`
+	SMTP    string `json:"smtp,omitempty"`
+	OAuth   bool   `json:"oauth"`
+	Settings
+}
+
+// Health says how a mailbox's sync is going.
+type Health struct {
+	LastSuccess time.Time `json:"last_success,omitzero"`
+	// LastError stays when a later sync succeeds; Failing does not.
+	LastError   string    `json:"last_error,omitempty"`
+	LastErrorAt time.Time `json:"last_error_at,omitzero"`
+	Failing     bool      `json:"failing"`
+	// Progress is zero unless a sync is under way, or was cut short.
+	Progress Progress `json:"progress,omitzero"`
+}
+
+// String says it in a line.
+func (h Health) String() string {
+	switch {
+	case h.Failing:
+		return "failing: " + h.LastError
+	case h.Progress.Done < h.Progress.Total:
+		return "syncing: " + h.Progress.String()
+	case h.LastSuccess.IsZero():
+		return "not synced yet"
+	}
+	return "ok"
+}
+
+const mailboxColumns = `name, settings, connected_at, health, revision`
+
+func scanMailbox(row db.Row) (m Mailbox, err error) {
+	err = row.Scan(&m.Name, db.JSON(&m.description), db.Time(&m.Connected), db.JSON(&m.Health), &m.revision)
+	return m, err
+}
+
+// Mailboxes returns the mailboxes, by name.
+func (s *Store) Mailboxes(ctx context.Context) ([]Mailbox, error) { return readMailboxes(ctx, s.db) }
+
+func readMailboxes(ctx context.Context, q db.Querier) ([]Mailbox, error) {
+	all, err := db.All(ctx, q, scanMailbox, `SELECT `+mailboxColumns+` FROM mailboxes WHERE workspace = $1`)
+	slices.SortFunc(all, func(a, b Mailbox) int { return strings.Compare(a.Name, b.Name) })
+	return all, err
+}
+
+// Mailbox returns one mailbox, or ErrNoMailbox.
+func (s *Store) Mailbox(ctx context.Context, name string) (Mailbox, error) {
+	return readMailbox(ctx, s.db, name)
+}
+
+func readMailbox(ctx context.Context, q db.Querier, name string) (Mailbox, error) {
+	m, err := db.One(ctx, q, scanMailbox, `SELECT `+mailboxColumns+` FROM mailboxes WHERE workspace = $1 AND name = $2`, plainText(name))
+	return m, missingMailbox(err, name)
+}
+
+func missingMailbox(err error, name string) error {
+	if errors.Is(err, db.ErrNotFound) {
+		return fmt.Errorf("%w: %q; 'chiusa mailbox list' shows them", ErrNoMailbox, name)
+	}
+	return err
+}
+
+// OwnAddresses returns the mailboxes' addresses and aliases, in lower case.
+func (s *Store) OwnAddresses(ctx context.Context) ([]string, error) { return ownAddresses(ctx, s.db) }
+
+func ownAddresses(ctx context.Context, q db.Querier) (own []string, err error) {
+	mailboxes, err := readMailboxes(ctx, q)
+	for _, m := range mailboxes {
+		if own = append(own, m.Aliases...); m.Address != "" {
+			own = append(own, m.Address)
+		}
+	}
+	return own, err
+}
+
+// NewMailbox is a mailbox to connect.
+type NewMailbox struct {
+	Name    string
+	Account account.Account
+	Settings
+	// Replace allows the name to be taken. If the server and the user are the
+	// same as before, what was fetched is not fetched again.
+	Replace bool
+}
+
+// CheckMailbox reports what AddMailbox would refuse without asking the server.
+func (s *Store) CheckMailbox(ctx context.Context, m *NewMailbox) error {
+	if len(m.Name) == 0 || len(m.Name) > 64 || m.Name[0] == '-' || strings.Trim(strings.ToLower(m.Name), "abcdefghijklmnopqrstuvwxyz0123456789-_.@") != "" {
+		return fmt.Errorf("%q cannot name a mailbox; use up to 64 letters, digits, dots, - and _", m.Name)
+	}
+	if err := m.Account.Complete(); err != nil {
+		return err
+	}
+	for i, alias := range m.Aliases {
+		if m.Aliases[i] = strings.ToLower(strings.TrimSpace(alias)); !account.IsAddress(m.Aliases[i]) {
+			return fmt.Errorf("the alias %q is not a mail address", alias)
+		}
+	}
+	_, err := replaced(ctx, s.db, *m)
+	return err
+}
+
+// replaced returns the mailbox whose place m takes, or the zero Mailbox.
+func replaced(ctx context.Context, q db.Querier, m NewMailbox) (Mailbox, error) {
+	old, err := readMailbox(ctx, q, m.Name)
+	if errors.Is(err, ErrNoMailbox) {
+		return Mailbox{}, nil
+	} else if err == nil && !m.Replace {
+		return old, fmt.Errorf("%w: %q; choose another name, or give --replace", ErrMailboxExists, m.Name)
+	}
+	return old, err
+}
+
+// AddMailbox signs in and opens the folders, and stores the mailbox only if all
+// that works. Whatever the folders hold by then is history.
+func (s *Store) AddMailbox(ctx context.Context, m NewMailbox) (Mailbox, error) {
+	if err := s.CheckMailbox(ctx, &m); err != nil {
+		return Mailbox{}, err
+	}
+	if m.Account.Password == "" && m.Account.OAuth == nil {
+		return Mailbox{}, errors.New("the password is empty")
+	}
+	added := Mailbox{Name: m.Name, revision: db.NewID("r"), Connected: time.Now().UTC(), description: description{
+		Address: m.Account.Address, URL: m.Account.IMAP.String(), SMTP: m.Account.SMTP.String(), OAuth: m.Account.OAuth != nil, Settings: m.Settings,
+	}}
+	m.Account.Patience = s.options.Patience
+	surveyed, err := survey(ctx, m.Account, m.Folders)
+	if err != nil {
+		return Mailbox{}, err
+	}
+	err = s.db.Write(ctx, func(tx *db.Tx) error {
+		old, err := replaced(ctx, tx, m)
+		if err != nil {
+			return err
+		}
+		if old.URL == added.URL {
+			added.Connected, added.Health.LastSuccess = old.Connected, old.Health.LastSuccess
+		}
+		sealed, err := sealAccount(tx, m.Account)
+		if err != nil {
+			return err
+		}
+		if err := tx.Exec(ctx, `INSERT INTO mailboxes (workspace, name, revision, settings, account, connected_at, health)
+			VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (workspace, name)
+			DO UPDATE SET revision = $3, settings = $4, account = $5, connected_at = $6, health = $7`,
+			m.Name, added.revision, db.JSON(added.description), sealed, added.Connected, db.JSON(added.Health)); err != nil {
+			return err
+		}
+		return startPositions(ctx, tx, old, added, surveyed)
+	})
+	return added, err
+}
+
+// RemoveMailbox forgets a mailbox's credentials and stops its sync. Its
+// messages stay.
+func (s *Store) RemoveMailbox(ctx context.Context, name string) error {
+	return s.db.Write(ctx, func(tx *db.Tx) error {
+		if _, err := readMailbox(ctx, tx, name); err != nil {
+			return err
+		}
+		return tx.Exec(ctx, `DELETE FROM mailboxes WHERE workspace = $1 AND name = $2`, name)
+	})
+}
+
+func sealAccount(q db.Querier, a account.Account) ([]byte, error) {
+	data, err := json.Marshal(a)
+	return q.Seal(data), err
+}
+
+func (s *Store) readAccount(ctx context.Context, name string) (a account.Account, revision string, err error) {
+	sealed, err := db.One(ctx, s.db, func(row db.Row) (sealed []byte, err error) {
+		err = row.Scan(&sealed, &revision)
+		return sealed, err
+	}, `SELECT account, revision FROM mailboxes WHERE workspace = $1 AND name = $2`, plainText(name))
+	if err != nil {
+		return a, "", missingMailbox(err, name)
+	}
+	data, err := s.db.Unseal(sealed)
+	if err == nil {
+		err = json.Unmarshal(data, &a)
+	}
+	return a, revision, err
+}
+
+// Account returns the means to sign in to a mailbox's servers. Tokens that it
+// refreshes are stored.
+func (s *Store) Account(ctx context.Context, name string) (account.Account, error) {
+	a, revision, err := s.readAccount(ctx, name)
+	a.Patience = s.options.Patience
+	a.Bearer = func(ctx context.Context, rejected string) (token string, err error) {
+		// A provider may take each refresh token only once, so nodes take turns.
+		err = s.db.Hold(ctx, "token/"+name, func(ctx context.Context) error {
+			token, err = s.bearer(ctx, name, revision, rejected)
+			return err
+		})
+		return token, err
+	}
+	return a, err
+}
+
+// errReplaced stops work on a mailbox that has been added again.
+var errReplaced = errors.New("the mailbox was replaced meanwhile")
+
+func (s *Store) bearer(ctx context.Context, name, revision, rejected string) (string, error) {
+	a, current, err := s.readAccount(ctx, name)
+	if err != nil {
+		return "", err
+	} else if current != revision {
+		return "", errReplaced
+	}
+	// Once the old refresh token is spent, the new one must be stored.
+	ctx = context.WithoutCancel(ctx)
+	before := a.OAuth.Token
+	token, err := a.OAuth.Bearer(ctx, rejected)
+	if err != nil || a.OAuth.Token == before {
+		return token, err
+	}
+	return token, s.db.Write(ctx, func(tx *db.Tx) error {
+		sealed, err := sealAccount(tx, a)
+		if err != nil {
+			return err
+		}
+		return tx.Exec(ctx, `UPDATE mailboxes SET account = $4 WHERE workspace = $1 AND name = $2 AND revision = $3`, name, revision, sealed)
+	})
+}

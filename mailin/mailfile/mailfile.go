@@ -1,0 +1,167 @@
+// Package mailfile reads messages out of .eml files, mbox files and Maildirs,
+// one at a time. It finds where each begins and ends, and parses none.
+//
+// Lines come out ending in CRLF, as they do over IMAP, so that a message has
+// the same bytes however it was saved.
+package mailfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Message is one message of a file.
+type Message struct {
+	Raw []byte
+	// Size is more than len(Raw) if the message is over the limit.
+	Size int64
+	// Archived marks a message from an mbox or a Maildir.
+	Archived bool
+}
+
+// Limits say that of a message over Size bytes only the first Head are kept.
+type Limits struct{ Size, Head int64 }
+
+// Read yields the messages of a file, or of everything under a folder. An error
+// names one file, and the rest follow.
+func Read(path string, limits Limits) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
+		r := reader{limits: limits, yield: yield, lines: bufio.NewReaderSize(nil, 64<<10)}
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			r.file(path, named)
+		} else if r.folder(path); !r.yielded {
+			r.fail(path, errors.New("it holds no .eml file, mbox or Maildir"))
+		}
+	}
+}
+
+// origin says how a file was found, and so what it is taken for.
+type origin int
+
+const (
+	named     origin = iota // by the user: mail, whatever it is called
+	inFolder                // mail if it is called so or begins as an mbox
+	inMaildir               // one message
+)
+
+type reader struct {
+	limits           Limits
+	yield            func(Message, error) bool
+	yielded, stopped bool
+	lines            *bufio.Reader
+}
+
+func (r *reader) emit(m Message, err error) {
+	r.yielded, r.stopped = true, r.stopped || !r.yield(m, err)
+}
+
+func (r *reader) fail(path string, err error) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	r.emit(Message{}, fmt.Errorf("cannot import %q: %w", path, err))
+}
+
+// folder reads names a few at a time, as a Maildir may have millions. It does
+// not follow links to folders, which could lead in a circle.
+func (r *reader) folder(path string) {
+	dir, err := os.Open(path)
+	if err != nil {
+		r.fail(path, err)
+		return
+	}
+	defer dir.Close()
+	from := inFolder
+	if base := filepath.Base(path); (base == "cur" || base == "new") && isMaildir(filepath.Dir(filepath.Clean(path))) {
+		from = inMaildir
+	}
+	for !r.stopped {
+		entries, err := dir.ReadDir(1024)
+		if err != nil {
+			if !errors.Is(err, io.EOF) {
+				r.fail(path, err)
+			}
+			return
+		}
+		slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+		for _, entry := range entries {
+			switch child := filepath.Join(path, entry.Name()); {
+			case r.stopped, entry.Name() == "tmp" && isMaildir(path):
+			case entry.IsDir():
+				r.folder(child)
+			case !strings.HasPrefix(entry.Name(), ".") && isFile(child, entry):
+				r.file(child, from)
+			}
+		}
+	}
+}
+
+func isFile(path string, entry fs.DirEntry) bool {
+	if entry.Type() == fs.ModeSymlink {
+		info, err := os.Stat(path)
+		return err == nil && info.Mode().IsRegular()
+	}
+	return entry.Type().IsRegular()
+}
+
+// isMaildir is lenient, since archives drop a Maildir's empty folders.
+func isMaildir(path string) bool {
+	return slices.ContainsFunc([]string{"cur", "new"}, func(name string) bool {
+		info, err := os.Stat(filepath.Join(path, name))
+		return err == nil && info.IsDir()
+	})
+}
+
+func (r *reader) file(path string, from origin) {
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		err = r.split(file, strings.ToLower(filepath.Ext(path)), from)
+	}
+	if err != nil {
+		r.fail(path, err)
+	}
+}
+
+func (r *reader) split(file io.Reader, extension string, from origin) error {
+	r.lines.Reset(file)
+	lines := r.lines
+	start, _ := lines.Peek(1024)
+	if len(start) > 0 && start[0] >= 0xEF {
+		lines = bufio.NewReaderSize(transform.NewReader(lines, unicode.BOMOverride(transform.Nop)), lines.Size())
+		start, _ = lines.Peek(1024)
+	}
+	start = bytes.TrimLeft(start, "\r\n")
+	firstLine, _, _ := bytes.Cut(start, []byte("\n"))
+	hasSeparator := bytes.HasPrefix(start, []byte("From ")) && !bytes.HasPrefix(bytes.TrimLeft(start[4:], " "), []byte(":"))
+	calledMbox := extension == ".mbox" || extension == ".mbx"
+	isMbox := from != inMaildir && extension != ".eml" && hasSeparator && (calledMbox || isSeparator(firstLine))
+	switch {
+	case from == inFolder && !isMbox && !calledMbox && extension != ".eml":
+		return nil
+	case len(start) == 0 && calledMbox:
+		return nil
+	case len(start) == 0:
+		if _, err := lines.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		return errors.New("it is empty")
+	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\x1f\x8b")):
+		return errors.New("it is a compressed archive; unpack it first")
+	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")), bytes.HasPrefix(start, []byte("!BDN")):
+		return errors.New("it is in one of Outlook's own formats; export it as .eml or mbox")
+	}
+	return r.messages(lines, hasSeparator, isMbox, isMbox || from == inMaildir)
+}

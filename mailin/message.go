@@ -1,0 +1,209 @@
+package mailin
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"chiusa/extractor"
+	"chiusa/internal/db"
+	"chiusa/mailin/account"
+)
+
+// ErrNoMessage means that no stored message has the id.
+var ErrNoMessage = errors.New("no such message")
+
+// Arrival says how a message came.
+type Arrival string
+
+// The ways in.
+const (
+	// Live mail reached a synced folder after its mailbox was connected, and
+	// was fetched soon after. Only its signatures are verified.
+	Live     Arrival = "live"
+	Backfill Arrival = "backfill"
+	Imported Arrival = "import"
+)
+
+// Message is a stored message, without its text.
+type Message struct {
+	// ID, such as "m_91c2…", is the start of Digest.
+	ID string `json:"id"`
+	// Digest is the SHA-256 of the message's bytes, in hex.
+	Digest string `json:"digest"`
+	// Card.Thread is the same as Thread.
+	Card   extractor.Card `json:"card"`
+	Thread string         `json:"thread"`
+	// Received orders messages. For live mail it is the server's time. Other
+	// mail has often been moved between servers, so its Date header counts,
+	// unless that is later.
+	Received time.Time `json:"received"`
+	Arrival  Arrival   `json:"arrival"`
+	// Sent marks a message found in a Sent folder: the owner's own.
+	Sent bool `json:"sent"`
+	// SelfSent marks one whose From is an address of the owner's. Anyone can
+	// write that.
+	SelfSent bool `json:"self_sent"`
+	Handled  bool `json:"handled"`
+	// Mailbox is empty for a message that was only imported.
+	Mailbox string `json:"mailbox,omitempty"`
+	Size    int64  `json:"size"`
+
+	seq   int64
+	place account.Place
+}
+
+// Own reports whether the message is, or claims to be, from the owner.
+func (m Message) Own() bool { return m.Sent || m.SelfSent }
+
+// Folder returns the folder of Mailbox in which the message was found.
+func (m Message) Folder() string { return m.place.Folder }
+
+const idDigits = 20
+
+func messageID(digest []byte) string { return "m_" + hex.EncodeToString(digest[:idDigits/2]) }
+
+// checkID keeps what PostgreSQL would refuse as text from reaching it.
+func checkID(id string) error {
+	if digits, ok := strings.CutPrefix(id, "m_"); !ok || len(digits) != idDigits || strings.Trim(digits, "0123456789abcdef") != "" {
+		return fmt.Errorf("%w: an id is m_ and %d hexadecimal digits", ErrNoMessage, idDigits)
+	}
+	return nil
+}
+
+func missing(err error, id string) error {
+	if errors.Is(err, db.ErrNotFound) {
+		return fmt.Errorf("%w: %s", ErrNoMessage, id)
+	}
+	return err
+}
+
+const messageColumns = `m.seq, m.digest, m.size, m.received, m.arrival, m.sent, m.self_sent, m.handled, m.thread,
+	m.mailbox, m.folder, m.validity, m.uid, m.card`
+
+func scanMessage(row db.Row) (m Message, err error) {
+	var digest []byte
+	var received, thread int64
+	if err := row.Scan(&m.seq, &digest, &m.Size, &received, (*string)(&m.Arrival), &m.Sent, &m.SelfSent, &m.Handled, &thread,
+		&m.Mailbox, &m.place.Folder, &m.place.Validity, &m.place.UID, db.JSON(&m.Card)); err != nil {
+		return m, err
+	}
+	m.ID, m.Digest, m.Received, m.Thread = messageID(digest), hex.EncodeToString(digest), time.Unix(received, 0).UTC(), threadID(thread)
+	m.Card.Thread = m.Thread
+	return m, nil
+}
+
+// Get returns a message, or ErrNoMessage.
+func (s *Store) Get(ctx context.Context, id string) (Message, error) {
+	if err := checkID(id); err != nil {
+		return Message{}, err
+	}
+	m, err := db.One(ctx, s.db, scanMessage, `SELECT `+messageColumns+` FROM messages m WHERE workspace = $1 AND id = $2`, id)
+	return m, missing(err, id)
+}
+
+// Text returns all that the extractor found in a message. Only its Card may be
+// shown to an agent.
+func (s *Store) Text(ctx context.Context, id string) (extractor.Result, error) {
+	if err := checkID(id); err != nil {
+		return extractor.Result{}, err
+	}
+	r, err := readResult(ctx, s.db, id)
+	return r, missing(err, id)
+}
+
+func readResult(ctx context.Context, q db.Querier, id string) (extractor.Result, error) {
+	return db.One(ctx, q, func(row db.Row) (r extractor.Result, err error) {
+		var thread int64
+		err = row.Scan(db.JSON(&r), db.JSON(&r.Card), &r.Text, &thread)
+		r.Card.Thread = threadID(thread)
+		return r, err
+	}, `SELECT b.details, m.card, b.text, m.thread FROM messages m JOIN message_bodies b ON b.workspace = $1 AND b.seq = m.seq
+		WHERE m.workspace = $1 AND m.id = $2`, id)
+}
+
+// Raw returns a message's bytes, or the first of them if it was too large to
+// take. They may be parsed only in a sandbox.
+func (s *Store) Raw(ctx context.Context, id string) (raw []byte, err error) {
+	if err := checkID(id); err != nil {
+		return nil, err
+	}
+	err = s.db.Read(ctx, func(q db.Querier) error {
+		raw, err = db.Value[[]byte](ctx, q, `SELECT b.raw FROM messages m
+			JOIN message_bodies b ON b.workspace = $1 AND b.seq = m.seq WHERE m.workspace = $1 AND m.id = $2`, id)
+		if err != nil || len(raw) < partSize {
+			return err
+		}
+		return db.Each(ctx, q, func(row db.Row) error {
+			var part []byte
+			err := row.Scan(&part)
+			raw = append(raw, part...)
+			return err
+		}, `SELECT raw FROM message_parts WHERE workspace = $1 AND id = $2 ORDER BY part`, id)
+	})
+	return raw, missing(err, id)
+}
+
+// Count returns how many messages are stored.
+func (s *Store) Count(ctx context.Context) (int, error) {
+	return db.Value[int](ctx, s.db, `SELECT COALESCE(MAX(messages), 0) FROM mail_totals WHERE workspace = $1`)
+}
+
+// CountUnhandled returns how many messages are not yet handled.
+func (s *Store) CountUnhandled(ctx context.Context) (int, error) {
+	return db.Value[int](ctx, s.db, `SELECT COUNT(*) FROM messages WHERE workspace = $1 AND NOT handled`)
+}
+
+// MarkHandled records whether a message has been dealt with. It changes
+// nothing on the server.
+func (s *Store) MarkHandled(ctx context.Context, id string, handled bool) error {
+	if err := checkID(id); err != nil {
+		return err
+	}
+	return s.db.Write(ctx, func(tx *db.Tx) error {
+		changed, err := tx.Change(ctx, `UPDATE messages SET handled = $3 WHERE workspace = $1 AND id = $2`, id, handled)
+		if err == nil && changed == 0 {
+			return missing(db.ErrNotFound, id)
+		}
+		return err
+	})
+}
+
+// Feed selects messages for After. The zero Feed takes all.
+type Feed struct {
+	Kind     extractor.Kind
+	LiveOnly bool
+}
+
+// After lets a job go through mail as it is stored. It returns up to limit
+// messages from after a mark, which starts at zero, and the mark to go on from.
+// A message comes again if a new extractor changes its text or kind.
+func (s *Store) After(ctx context.Context, mark int64, feed Feed, limit int) (messages []Message, next int64, err error) {
+	next, err = db.Value[int64](ctx, s.db, `SELECT COALESCE(MAX(seq), 0) FROM messages WHERE workspace = $1`)
+	if err != nil || next <= mark {
+		return nil, mark, err
+	}
+	limit = max(limit, 1)
+	messages, err = db.All(ctx, s.db, scanMessage, `SELECT `+messageColumns+` FROM messages m
+		WHERE workspace = $1 AND seq > $2 AND seq <= $3 AND (kind = $4 OR $4 = '') AND (arrival = 'live' OR NOT $5)
+		ORDER BY seq LIMIT $6`, mark, next, feed.Kind, feed.LiveOnly, limit)
+	if err != nil {
+		return nil, mark, err
+	}
+	if len(messages) == limit {
+		next = messages[limit-1].seq
+	}
+	return messages, next, nil
+}
+
+// Correspondents returns the people whom the owner has written to, by the mail
+// in Sent folders. A sender cannot get onto this list by writing.
+func (s *Store) Correspondents(ctx context.Context) ([]extractor.Address, error) {
+	return db.All(ctx, s.db, func(row db.Row) (a extractor.Address, err error) {
+		err = row.Scan(&a.Address, &a.Name)
+		return a, err
+	}, `SELECT address, name FROM correspondents WHERE workspace = $1`)
+}

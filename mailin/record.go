@@ -1,0 +1,223 @@
+package mailin
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"chiusa/extractor"
+	"chiusa/internal/db"
+	"chiusa/mailin/account"
+	"chiusa/mailin/index"
+)
+
+const (
+	// partSize is the most of a message's bytes that one row holds.
+	partSize = 1 << 20
+	// headSize is how much is kept of a message that is too large.
+	headSize = 64 << 10
+)
+
+// record is a message on its way into the store.
+type record struct {
+	// What its source knows.
+	raw      []byte
+	size     int64 // more than len(raw) if the message was too large
+	received time.Time
+	arrival  Arrival
+	sent     bool
+	handled  bool
+	mailbox  string
+	place    account.Place
+	// authServID is for extractor.Message.
+	authServID string
+
+	// What describe adds.
+	id                  string
+	digest              [sha256.Size]byte
+	sender              string
+	recipients          []extractor.Address // of sent mail only
+	thread, ownThread   int64
+	kind                extractor.Kind
+	version             int
+	unreadable          bool
+	card, details, text string
+	words               []index.Word
+
+	// What insert adds.
+	isNew bool
+}
+
+func (r *record) message() extractor.Message {
+	return extractor.Message{Raw: r.raw, Received: r.received, AuthServID: r.authServID}
+}
+
+// details is a Result without the fields that have a column of their own.
+type details struct {
+	*extractor.Result
+	Card struct{} `json:"card,omitzero"`
+	Text struct{} `json:"text,omitzero"`
+}
+
+// describe does all the work on a message that needs no lock. It returns
+// scratch for the next call.
+func (r *record) describe(result *extractor.Result, scratch []index.Word) ([]index.Word, error) {
+	card := &result.Card
+	if r.size > int64(len(r.raw)) {
+		r.digest = sha256.Sum256(fmt.Appendf(slices.Clip(r.raw), "\x00%d bytes in all", r.size))
+		markTooLarge(result)
+	} else {
+		r.digest = sha256.Sum256(r.raw)
+	}
+	r.id, r.sender, r.kind, r.version = messageID(r.digest[:]), card.From.Address, card.Kind, card.Version
+	r.unreadable = card.Unreadable != ""
+	if card.Auth.DKIM == extractor.DKIMTempError && time.Since(r.received) < dkimRetryFor {
+		r.version = 0
+	}
+	if r.arrival != Live && card.Date.Unix() > 0 && card.Date.Before(r.received) {
+		r.received = card.Date
+	}
+	if r.sent {
+		r.recipients = slices.Concat(result.Headers.To, result.Headers.Cc)
+	}
+	r.ownThread, r.thread = claimedThreads(r.id, result.Headers)
+	scratch = appendSenderWords(appendVisibleWords(scratch[:0], result), card.From)
+	r.words = index.Distinct(scratch)
+
+	card.Thread = ""
+	encodedCard, err := json.Marshal(card)
+	if err != nil {
+		return scratch, err
+	}
+	encodedDetails, err := json.Marshal(details{Result: result})
+	r.card, r.details, r.text = string(encodedCard), string(encodedDetails), result.Text
+	return scratch, err
+}
+
+// markTooLarge keeps only the headers of a message of which the start was read.
+func markTooLarge(result *extractor.Result) {
+	card := extractor.Unreadable(extractor.CauseTooLarge, result.Card.Date).Card
+	card.From, card.Subject, card.Kind = result.Card.From, result.Card.Subject, result.Card.Kind
+	*result = extractor.Result{Card: card, Headers: result.Headers}
+}
+
+func (r *record) seconds() int64 { return min(max(r.received.Unix(), 1), index.MaxTime) }
+
+// insert stores the messages that are neither stored already nor forgotten.
+func insert(ctx context.Context, tx *db.Tx, batch []*record) error {
+	ids := make([]string, len(batch))
+	for i, r := range batch {
+		ids[i] = r.id
+	}
+	known, err := db.Values[string](ctx, tx, `SELECT id FROM messages WHERE workspace = $1 AND id IN (SELECT value FROM json_each($2))
+		UNION ALL SELECT id FROM mail_forgotten WHERE workspace = $1 AND id IN (SELECT value FROM json_each($2))`, db.JSON(ids))
+	if err != nil {
+		return err
+	}
+	seen := make(map[string]bool, len(batch))
+	for _, id := range known {
+		seen[id] = true
+	}
+	var fresh []*record
+	for _, r := range batch {
+		if r.isNew = !seen[r.id]; r.isNew {
+			seen[r.id], fresh = true, append(fresh, r)
+		}
+	}
+	if len(fresh) > 0 {
+		if err := insertNew(ctx, tx, fresh); err != nil {
+			return err
+		}
+	}
+	for _, r := range batch {
+		if err := noteSighting(ctx, tx, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addToIndex(ctx context.Context, tx *db.Tx, batch []*record) (first int64, err error) {
+	documents := make([]index.Document, len(batch))
+	for i, r := range batch {
+		documents[i] = index.Document{Time: r.seconds(), Words: r.words}
+	}
+	return index.Add(ctx, tx, documents)
+}
+
+func insertNew(ctx context.Context, tx *db.Tx, batch []*record) error {
+	if err := joinThreads(ctx, tx, batch); err != nil {
+		return err
+	}
+	own, err := ownAddresses(ctx, tx)
+	if err != nil {
+		return err
+	}
+	first, err := addToIndex(ctx, tx, batch)
+	if err != nil {
+		return err
+	}
+	oldest := extractor.Version
+	for i, r := range batch {
+		seq := first + int64(i)
+		oldest = min(oldest, r.version)
+		if err := tx.Exec(ctx, `INSERT INTO messages (workspace, seq, id, digest, size, received, arrival, sent, self_sent, handled,
+			thread, own_thread, mailbox, folder, validity, uid, kind, version, card)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`,
+			seq, r.id, r.digest[:], r.size, r.seconds(), string(r.arrival), r.sent, slices.Contains(own, r.sender), r.handled,
+			r.thread, r.ownThread, r.mailbox, r.place.Folder, int64(r.place.Validity), int64(r.place.UID),
+			string(r.kind), int64(r.version), r.card); err != nil {
+			return err
+		}
+		if err := insertBody(ctx, tx, seq, r); err != nil {
+			return err
+		}
+	}
+	return tx.Exec(ctx, `INSERT INTO mail_totals (workspace, messages, oldest_version) VALUES ($1, $2, $3)
+		ON CONFLICT (workspace) DO UPDATE SET messages = mail_totals.messages + $2,
+		oldest_version = CASE WHEN $3 < mail_totals.oldest_version THEN $3 ELSE mail_totals.oldest_version END`, len(batch), oldest)
+}
+
+func insertBody(ctx context.Context, tx *db.Tx, seq int64, r *record) error {
+	err := tx.Exec(ctx, `INSERT INTO message_bodies (workspace, seq, details, text, raw) VALUES ($1, $2, $3, $4, $5)`,
+		seq, r.details, r.text, r.raw[:min(len(r.raw), partSize)])
+	for start := partSize; err == nil && start < len(r.raw); start += partSize {
+		err = tx.Exec(ctx, `INSERT INTO message_parts (workspace, id, part, raw) VALUES ($1, $2, $3, $4)`,
+			r.id, start/partSize, r.raw[start:min(len(r.raw), start+partSize)])
+	}
+	return err
+}
+
+// noteSighting records what follows from where a message was seen, new or not.
+// Of its places the one in an inbox is kept, as that is where it is labelled
+// and archived.
+func noteSighting(ctx context.Context, tx *db.Tx, r *record) error {
+	if r.mailbox == "" {
+		return nil
+	}
+	if !r.isNew {
+		stored, err := tx.Change(ctx, `UPDATE messages SET sent = sent OR $3 WHERE workspace = $1 AND id = $2`, r.id, r.sent)
+		if err != nil || stored == 0 {
+			return err
+		}
+		if err := tx.Exec(ctx, `UPDATE messages SET mailbox = $3, folder = $4, validity = $5, uid = $6
+			WHERE workspace = $1 AND id = $2 AND (folder <> 'INBOX' OR mailbox = $3 AND folder = $4
+				OR mailbox NOT IN (SELECT name FROM mailboxes WHERE workspace = $1))`,
+			r.id, r.mailbox, r.place.Folder, r.place.Validity, r.place.UID); err != nil {
+			return err
+		}
+	}
+	for _, to := range r.recipients {
+		if to.Address == "" {
+			continue
+		}
+		if err := tx.Exec(ctx, `INSERT INTO correspondents (workspace, address, name) VALUES ($1, $2, $3)
+			ON CONFLICT (workspace, address) DO UPDATE SET name = $3 WHERE correspondents.name = ''`, to.Address, to.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}

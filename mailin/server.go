@@ -1,0 +1,157 @@
+package mailin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"chiusa/internal/db"
+	"chiusa/mailin/account"
+)
+
+// ErrNotOnServer means that a message was imported, or its mailbox removed.
+var ErrNotOnServer = errors.New("the message is in no connected mailbox")
+
+// chooseFolders returns the named folders, or else the inbox and Sent. If some
+// are missing it returns the rest and an error.
+func chooseFolders(session *account.Session, names []string) (chosen []account.Folder, err error) {
+	all, err := session.Folders()
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 0 {
+		return slices.DeleteFunc(all, func(f account.Folder) bool { return f.Use != account.Inbox && f.Use != account.Sent }), nil
+	}
+	for _, name := range names {
+		i := slices.IndexFunc(all, func(f account.Folder) bool { return f.Name == name })
+		if i < 0 {
+			i = slices.IndexFunc(all, func(f account.Folder) bool {
+				return strings.EqualFold(f.Name, name) || f.Use != "" && strings.EqualFold(string(f.Use), name)
+			})
+		}
+		if i < 0 {
+			var have []string
+			for _, f := range all[:min(len(all), 40)] {
+				have = append(have, f.Name)
+			}
+			err = fmt.Errorf("%w: %q; the server has %q", account.ErrNoFolder, name, have)
+		} else if !slices.Contains(chosen, all[i]) {
+			chosen = append(chosen, all[i])
+		}
+	}
+	return chosen, err
+}
+
+// FolderState describes a synced folder as the server has it now.
+type FolderState struct {
+	account.Folder
+	Messages int `json:"messages"`
+
+	start position
+}
+
+func survey(ctx context.Context, a account.Account, names []string) (states []FolderState, err error) {
+	session, err := a.DialIMAP(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	folders, err := chooseFolders(session, names)
+	if err != nil {
+		return nil, err
+	}
+	for _, folder := range folders {
+		opened, err := session.Examine(folder.Name)
+		if errors.Is(err, account.ErrRefused) && len(names) == 0 && folder.Use != account.Inbox {
+			continue // each sync tries it, and says so
+		} else if err != nil {
+			return nil, err
+		}
+		last, err := session.LastUID()
+		if err != nil {
+			return nil, err
+		}
+		states = append(states, FolderState{folder, int(opened.Messages), position{Validity: opened.Validity, History: last}})
+	}
+	return states, nil
+}
+
+// TestMailbox signs in to the mailbox's servers and opens its folders. It
+// fetches and sends nothing. The folders are returned even if SMTP fails.
+func (s *Store) TestMailbox(ctx context.Context, name string) ([]FolderState, error) {
+	m, err := s.Mailbox(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	a, err := s.Account(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	folders, err := survey(ctx, a, m.Folders)
+	if err != nil || m.SMTP == "" {
+		return folders, err
+	}
+	client, err := a.DialSMTP(ctx)
+	if err != nil {
+		return folders, fmt.Errorf("reading mail works, but sending does not: %w", err)
+	}
+	client.CommandTimeout = 5 * time.Second
+	_, _ = client.Quit(), client.Close()
+	return folders, nil
+}
+
+func (s *Store) withSession(ctx context.Context, mailbox string, use func(*account.Session) error) error {
+	a, err := s.Account(ctx, mailbox)
+	if err != nil {
+		return err
+	}
+	session, err := a.DialIMAP(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	return use(session)
+}
+
+// Append files a message in a mailbox's account.Sent or account.Drafts folder.
+func (s *Store) Append(ctx context.Context, mailbox string, use account.Use, raw []byte) error {
+	return s.withSession(ctx, mailbox, func(session *account.Session) error { return session.Append(use, raw) })
+}
+
+func (s *Store) atPlace(ctx context.Context, id string, act func(*account.Session, account.Place) error) error {
+	m, err := s.Get(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case m.Mailbox == "":
+		return ErrNotOnServer
+	}
+	err = s.withSession(ctx, m.Mailbox, func(session *account.Session) error { return act(session, m.place) })
+	if errors.Is(err, ErrNoMailbox) {
+		return ErrNotOnServer
+	}
+	return err
+}
+
+// Label sets a keyword on a message on its server.
+func (s *Store) Label(ctx context.Context, id, keyword string) error {
+	return s.atPlace(ctx, id, func(session *account.Session, place account.Place) error { return session.Label(place, keyword) })
+}
+
+// Archive moves a message to its server's archive folder. It never deletes, so
+// it refuses on a server without MOVE. Archiving twice does no harm.
+func (s *Store) Archive(ctx context.Context, id string) error {
+	return s.atPlace(ctx, id, func(session *account.Session, place account.Place) error {
+		moved, err := session.Archive(place)
+		if err != nil {
+			return err
+		}
+		return s.db.Write(ctx, func(tx *db.Tx) error {
+			return tx.Exec(ctx, `UPDATE messages SET folder = $3, validity = $4, uid = $5 WHERE workspace = $1 AND id = $2`,
+				id, moved.Folder, moved.Validity, moved.UID)
+		})
+	})
+}
