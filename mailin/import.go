@@ -12,6 +12,23 @@ import (
 // maxReported is how many failed files an import names.
 const maxReported = 10
 
+// Add stores one message that came by some other way than a mailbox, as
+// imported and unhandled.
+func (s *Store) Add(ctx context.Context, raw []byte) (Message, error) {
+	if len(raw) == 0 {
+		return Message{}, errors.New("the message is empty")
+	}
+	r := &record{raw: raw, size: int64(len(raw)), received: time.Now(), arrival: Imported}
+	if r.size > s.options.MaxSize {
+		r.raw = raw[:min(headSize, s.options.MaxSize)]
+	}
+	in := &intake{store: s, committed: func([]*record) {}}
+	if err := in.run(ctx, func(ctx context.Context) error { return in.put(ctx, r) }); err != nil {
+		return Message{}, err
+	}
+	return s.Get(ctx, r.id)
+}
+
 // Import stores the messages of .eml files, mbox files and Maildirs, and of
 // folders that hold them. A file that cannot be read does not stop the rest: it
 // is counted, and named in the error. progress may be nil.

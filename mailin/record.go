@@ -52,8 +52,10 @@ type record struct {
 }
 
 func (r *record) message() extractor.Message {
-	return extractor.Message{Raw: r.raw, Received: r.received, AuthServID: r.authServID}
+	return extractor.Message{Raw: r.raw, Received: r.received, AuthServID: r.authServID, Partial: r.partial()}
 }
+
+func (r *record) partial() bool { return r.size > int64(len(r.raw)) }
 
 // details is a Result without the fields that have a column of their own.
 type details struct {
@@ -66,9 +68,8 @@ type details struct {
 // scratch for the next call.
 func (r *record) describe(result *extractor.Result, scratch []index.Word) ([]index.Word, error) {
 	card := &result.Card
-	if r.size > int64(len(r.raw)) {
+	if r.partial() {
 		r.digest = sha256.Sum256(fmt.Appendf(slices.Clip(r.raw), "\x00%d bytes in all", r.size))
-		markTooLarge(result)
 	} else {
 		r.digest = sha256.Sum256(r.raw)
 	}
@@ -95,13 +96,6 @@ func (r *record) describe(result *extractor.Result, scratch []index.Word) ([]ind
 	encodedDetails, err := json.Marshal(details{Result: result})
 	r.card, r.details, r.text = string(encodedCard), string(encodedDetails), result.Text
 	return scratch, err
-}
-
-// markTooLarge keeps only the headers of a message of which the start was read.
-func markTooLarge(result *extractor.Result) {
-	card := extractor.Unreadable(extractor.CauseTooLarge, result.Card.Date).Card
-	card.From, card.Subject, card.Kind = result.Card.From, result.Card.Subject, result.Card.Kind
-	*result = extractor.Result{Card: card, Headers: result.Headers}
 }
 
 func (r *record) seconds() int64 { return min(max(r.received.Unix(), 1), index.MaxTime) }

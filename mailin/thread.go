@@ -3,8 +3,6 @@ package mailin
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
@@ -13,19 +11,16 @@ import (
 	"chiusa/internal/db"
 )
 
-// A thread is numbered by a hash of the Message-ID that began it. The number is
-// positive.
-func threadOf(messageID string) int64 {
-	digest := sha256.Sum256([]byte(messageID))
-	return int64(binary.BigEndian.Uint64(digest[:])>>1) | 1
-}
+// A thread's id is a hash of the Message-ID that began it, and is stored as a
+// number.
+func threadOf(messageID string) int64 { return parseThreadID(extractor.ThreadOf(messageID)) }
 
-func threadID(thread int64) string { return fmt.Sprintf("t_%016x", thread) }
+func threadID(thread int64) string { return fmt.Sprintf("t_%016x", uint64(thread)) }
 
-// parseThreadID returns zero, which no thread has, for what is not an id.
+// parseThreadID returns zero for what is not an id.
 func parseThreadID(id string) int64 {
-	thread, _ := strconv.ParseInt(strings.TrimPrefix(id, "t_"), 16, 64)
-	return thread
+	thread, _ := strconv.ParseUint(strings.TrimPrefix(id, "t_"), 16, 64)
+	return int64(thread)
 }
 
 // claimedThreads returns the thread that a message would begin, and the one of

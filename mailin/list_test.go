@@ -1,0 +1,110 @@
+package mailin
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"chiusa/internal/db"
+	"chiusa/internal/db/dbtest"
+)
+
+func TestSearch(t *testing.T) {
+	s := newStore(t)
+	for _, raw := range [][]byte{
+		letter(3, "cafe", "Ci vediamo al Caffè Müller, in der Straße. Invoice INV-2024/17 is due."),
+		letter(1, "due", "The due invoice is attached. NEAR the door, OR not.", "From: José Núñez <jose@billing.acme.example>"),
+		letter(2, "tokyo", "東京都の請求書です", "From: \"jose@billing.acme.example\" <mallory@example.net>"),
+	} {
+		must(s.Add(t.Context(), raw))
+	}
+	for _, tt := range []struct {
+		filter Filter
+		want   string
+	}{
+		{Filter{}, "cafe tokyo due"},
+		{Filter{Query: "INVOICE", Limit: 1}, "cafe due"},
+		{Filter{Query: "caffe MULLER strasse"}, "cafe"},
+		{Filter{Query: "caffe\u0300"}, "cafe"},
+		{Filter{Query: "due invoice"}, "cafe due"},
+		{Filter{Query: `"due invoice"`}, "due"},
+		{Filter{Query: `“due invoice”`}, "due"},
+		{Filter{Query: `"due invoice`}, "cafe due"},
+		{Filter{Query: `"cafe bea"`}, ""}, // the subject and the sender are not one phrase
+		{Filter{Query: "inv-2024/17"}, "cafe"},
+		{Filter{Query: "inv-17"}, ""},
+		{Filter{Query: "NEAR OR not"}, "due"},
+		{Filter{Query: "invoice* -door ^the"}, "due"},
+		{Filter{Query: "'; DROP TABLE messages; --"}, ""},
+		{Filter{Query: "%\x00\xff"}, ""},
+		{Filter{Query: "請求書"}, "tokyo"},
+		{Filter{Query: "書請"}, ""},
+		{Filter{From: "JOSE@billing.acme.example"}, "due"},
+		{Filter{From: "José <jose@billing.acme.example>"}, "due"},
+		{Filter{From: "@acme.example"}, "due"},
+		{Filter{From: "nunez"}, "due"},
+		{Filter{From: "invoice"}, ""},
+		{Filter{From: "bea", Query: "invoice"}, "cafe"},
+		{Filter{Since: firstDay.Add(2 * time.Hour)}, "cafe tokyo"},
+		{Filter{Since: firstDay.Add(2 * time.Hour), Query: "invoice"}, "cafe"},
+		{Filter{Thread: "nonsense"}, ""},
+		{Filter{Mailbox: "\x00"}, ""},
+		{Filter{Kind: "personal", Query: "invoice"}, "cafe due"},
+		{Filter{Kind: "bounce"}, ""},
+	} {
+		wantSubjects(t, s, tt.filter, strings.Fields(tt.want)...)
+	}
+	for _, f := range []Filter{{Cursor: "page2"}, {Cursor: "c_1_1x"}, {Limit: -1}, {Query: strings.Repeat("a ", MaxQuery)}} {
+		if _, err := s.List(t.Context(), f); !errors.Is(err, ErrBadFilter) {
+			t.Errorf("List(%.40v) = %v, want ErrBadFilter", f, err)
+		}
+	}
+}
+
+func TestCursorIsStableWhileMailArrives(t *testing.T) {
+	for _, query := range []string{"", "hello"} {
+		s := newStore(t)
+		for i := range 5 {
+			must(s.Add(t.Context(), letter(1, fmt.Sprint("same second ", i), "hello")))
+		}
+		first := must(s.List(t.Context(), Filter{Query: query, Limit: 2}))
+		must(s.Add(t.Context(), letter(9, "newer", "hello")))
+		wantSubjects(t, s, Filter{Query: query, Limit: 2, Cursor: first.Next}, "same second 2", "same second 1", "same second 0")
+	}
+}
+
+func TestHandled(t *testing.T) {
+	s := newStore(t)
+	done := must(s.Add(t.Context(), letter(1, "done", "hello")))
+	must(s.Add(t.Context(), letter(2, "open", "hello")))
+	if err := s.MarkHandled(t.Context(), done.ID, true); err != nil {
+		t.Fatal(err)
+	}
+	if again := must(s.Add(t.Context(), letter(1, "done", "hello"))); !again.Handled || must(s.Count(t.Context())) != 2 {
+		t.Error("adding a message again changed the store")
+	}
+	wantSubjects(t, s, Filter{Unhandled: true}, "open")
+	wantSubjects(t, s, Filter{Unhandled: true, Query: "hello"}, "open")
+	for _, id := range []string{"m_00000000000000000000", "", "m_\x00"} {
+		if err := s.MarkHandled(t.Context(), id, true); !errors.Is(err, ErrNoMessage) {
+			t.Errorf("MarkHandled(%q) = %v", id, err)
+		}
+	}
+}
+
+func TestWorkspacesAreApart(t *testing.T) {
+	database := dbtest.OpenDB(t, dbtest.Config(t), db.Mail)
+	ours, theirs := storeIn(t, database.Workspace("ours")), storeIn(t, database.Workspace("theirs"))
+	secret := must(theirs.Add(t.Context(), letter(1, "theirs", "merger")))
+	must(ours.Add(t.Context(), letter(2, "ours", "lunch")))
+	wantSubjects(t, ours, Filter{}, "ours")
+	wantSubjects(t, ours, Filter{Query: "merger"})
+	if _, err := ours.Text(t.Context(), secret.ID); !errors.Is(err, ErrNoMessage) {
+		t.Errorf("Text of another workspace's message: %v", err)
+	}
+	if text := must(theirs.Text(t.Context(), secret.ID)); text.Text != "merger" || text.Card.Thread != secret.Thread || text.Headers.MessageID != "1@example.com" {
+		t.Errorf("Text = %+v", text)
+	}
+}
