@@ -2,7 +2,7 @@
 // a few facts, what the sender asks for, and an invoice or an event.
 //
 // It is pure and runs inside the sandboxed worker. Every quote it returns is a
-// substring of the subject or the text it was given. The words of each
+// substring of the text it was given. The words of each
 // language are data, in the lang folder.
 package facts
 
@@ -20,6 +20,7 @@ const (
 
 // Message is what the rules see of one message.
 type Message struct {
+	// Subject names the event and may number the invoice. No quote is taken from it.
 	Subject string
 	// Text is the new, visible text: no quoted history and no hidden text.
 	Text string

@@ -1,77 +1,175 @@
 package facts
 
 import (
+	"cmp"
+	"slices"
 	"strings"
-	"unicode"
+	"time"
 )
+
+// values is every value in one text.
+type values struct {
+	*reader
+	amounts  []Amount
+	dates    []Date
+	accounts []Account
+	codes    []code
+}
+
+func scan(text string, sent time.Time) values {
+	r := read(Clip(text, MaxText), sent)
+	v := values{reader: r, amounts: r.amounts(), dates: r.dates()}
+	v.accounts = r.accounts(v.amounts)
+	v.codes = r.references(v.amounts, v.dates, v.accounts)
+	return v
+}
 
 // Find applies the rules to one message.
 func Find(m Message) Summary {
-	s := Summary{Facts: []Fact{}}
-	for _, a := range Amounts(m.Text) {
-		if len(s.Facts) < MaxFacts {
-			s.Facts = append(s.Facts, Fact{Kind: KindAmount, Value: a.String(), Quote: m.Text[a.Start:a.End]})
+	v := scan(m.Text, m.Date)
+	subject := scan(Clip(m.Subject, MaxQuote), m.Date)
+	s := Summary{Invoice: invoiceOf(m, v, subject), Event: v.event(subject)}
+	w, ok := v.wish(m.Bulk, v.accounts)
+	if bill, owed := v.owed(s.Invoice, subject); owed && (!ok || w.kind != ChangeDetails && w.kind != Pay) {
+		w, ok = bill, true
+	}
+	if ok {
+		s.Request = &Request{Kind: w.kind, Due: v.due(w), Quote: v.quote(v.span(w.tokens))}
+		if w.kind == Pay && s.Invoice != nil && !s.Invoice.DueAmbiguous {
+			s.Request.Due = cmp.Or(s.Request.Due, s.Invoice.Due)
 		}
 	}
+	s.Facts = v.choose(v.candidates(w))
 	return s
 }
 
-// Amounts returns the sums of money in text, in order.
-func Amounts(text string) []Amount {
-	var found []Amount
-	for at := 0; ; {
-		i := strings.Index(text[at:], "EUR ")
-		if i < 0 {
-			return found
-		}
-		start := at + i
-		at = start + 4
-		for at < len(text) && strings.IndexByte("0123456789.,", text[at]) >= 0 {
-			at++
-		}
-		if v, ok := ParseDecimal(strings.TrimRight(text[start+4:at], ".,")); ok {
-			found = append(found, Amount{Value: v, Currency: "EUR", Span: Span{start, at}})
+// due returns the deadline in the wish's sentence or the next.
+func (v values) due(w wish) string {
+	near := v.sentence(w.tokens.from)
+	if near.to < len(v.Tokens) {
+		near.to = v.sentence(near.to).to
+	}
+	for _, d := range v.dates {
+		if d.Deadline && !d.Ambiguous && near.holds(d.tokens.from) {
+			return d.Day
 		}
 	}
+	return ""
 }
 
-// ParseDecimal normalises a number as Amount.Value is: "1234.5" gives "1234.50".
-func ParseDecimal(s string) (string, bool) {
-	whole, frac, _ := strings.Cut(strings.ReplaceAll(s, ",", ""), ".")
-	if whole == "" || strings.Trim(whole+frac, "0123456789") != "" {
-		return "", false
-	}
-	return whole + "." + frac + "00"[min(2, len(frac)):], true
-}
-
-// Accounts returns the IBANs in text, and the numbers that it calls accounts.
-func Accounts(text string) []Account {
-	var found []Account
-	if !strings.Contains(strings.ToLower(text), "account") {
-		return nil
-	}
-	for _, w := range strings.Fields(text) {
-		if n := NormalizeAccount(w); len(n) >= 4 && strings.Trim(n, "0123456789") == "" {
-			i := strings.Index(text, w)
-			found = append(found, Account{Number: n, Span: Span{i, i + len(w)}})
-		}
+// Values returns every value in text that could be a fact, in order, for
+// checking what someone else claims to have read there.
+func Values(text string, sent time.Time) []Fact {
+	v := scan(text, sent)
+	candidates := v.candidates(wish{})
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.Start, b.Start) })
+	found := make([]Fact, len(candidates))
+	for i, c := range candidates {
+		found[i] = c.Fact
+		found[i].Quote = v.quote(c.Span)
 	}
 	return found
 }
 
-// NormalizeAccount writes an account as Account.Number is.
-func NormalizeAccount(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToUpper(r)
-		}
-		return -1
-	}, s)
+type candidate struct {
+	Fact
+	Span
+	weight int
 }
 
-// ChangesDetails reports whether text asks for, or announces, a change of
-// payment details.
-func ChangesDetails(text string) bool {
-	text = strings.ToLower(text)
-	return strings.Contains(text, "update the payment account") || strings.Contains(text, "new bank")
+// What a value is worth to someone who must act on the message. A second value
+// of one kind is worth less, and what falls below worthless is left out.
+const (
+	changedAccount = 100
+	amountOwed     = 95
+	deadlineWeight = 90
+	appointment    = 85
+	invoiceNumber  = 80
+	anyAccount     = 75
+	anyAmount      = 70
+	anyReference   = 65
+	namedDay       = 60
+	countedDay     = 40
+	worthless      = 20
+	repeatPenalty  = 30
+)
+
+func (v values) candidates(w wish) []candidate {
+	all := make([]candidate, 0, len(v.amounts)+len(v.dates)+len(v.accounts)+len(v.codes))
+	main, _ := v.mainAmount()
+	for _, a := range v.amounts {
+		weight := anyAmount
+		if a.Span == main.Span {
+			weight = amountOwed
+		}
+		all = append(all, candidate{Fact{Kind: KindAmount, Value: a.String(), Ambiguous: a.Ambiguous}, a.Span, weight})
+	}
+	today := v.today().Format(time.DateOnly)
+	for _, d := range v.dates {
+		c := candidate{Fact{Kind: KindDate, Value: d.String(), Ambiguous: d.Ambiguous}, d.Span, namedDay}
+		switch {
+		case d.Deadline:
+			c.Kind, c.weight = KindDeadline, deadlineWeight
+		case d.relative && d.Day <= today && (d.Time == "" || d.Day < today): // "thanks for today"
+			c.weight = 0
+		case d.Time != "" && d.Day >= today:
+			c.weight = appointment
+		case d.relative || d.Day <= today:
+			c.weight = countedDay
+		}
+		all = append(all, c)
+	}
+	for _, a := range v.accounts {
+		if !a.usable() {
+			continue
+		}
+		weight := anyAccount
+		if w.kind == ChangeDetails {
+			weight = changedAccount
+		}
+		all = append(all, candidate{Fact{Kind: KindAccount, Value: a.Number}, a.Span, weight})
+	}
+	for _, c := range v.codes {
+		weight := anyReference
+		if c.invoice {
+			weight = invoiceNumber
+		}
+		all = append(all, candidate{Fact{Kind: KindReference, Value: c.value}, c.Span, weight})
+	}
+	return all
+}
+
+// usable is false for an IBAN that fails its check.
+func (a Account) usable() bool { return a.IBAN || allDigits(a.Number) }
+
+// choose returns the weightiest candidates, each value once.
+func (v values) choose(candidates []candidate) []Fact {
+	chosen := []Fact{}
+	if v.has(footer) {
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return v.inFooter(c.Span) })
+	}
+	for len(chosen) < MaxFacts && len(candidates) > 0 {
+		best := slices.MaxFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.weight, b.weight) })
+		if best.weight < worthless {
+			break
+		}
+		// "5 March" adds nothing to "5 March at 10".
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool {
+			return c.Value == best.Value || c.Kind == KindDate && strings.HasPrefix(best.Value, c.Value)
+		})
+		best.Quote = v.quote(best.Span)
+		chosen = append(chosen, best.Fact)
+		for i := range candidates {
+			if candidates[i].Kind == best.Kind {
+				candidates[i].weight -= repeatPenalty
+			}
+		}
+	}
+	return chosen
+}
+
+// inFooter reports whether s is in a company's legal small print, such as its share capital.
+func (v values) inFooter(s Span) bool {
+	_, ok := v.cueBefore(v.tokenAt(s.Start), 3, footer)
+	return ok
 }
