@@ -52,9 +52,11 @@ type Record struct {
 	Parents []string         `json:"parents,omitempty"`
 	Verdict string           `json:"verdict,omitempty"`
 	Items   []Item           `json:"items,omitempty"` // what was retrieved
+	// Trees pairs each wiki branch that gained a commit with that commit's tree.
+	Trees []Item `json:"trees,omitempty"`
 }
 
-// Item is one thing that a session was shown.
+// Item names a thing and its exact content.
 type Item struct {
 	ID   string `json:"id"`
 	Hash string `json:"hash,omitempty"`

@@ -2,7 +2,7 @@ package ledger
 
 import (
 	"context"
-	"encoding/hex"
+	"crypto/ed25519"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -14,25 +14,17 @@ import (
 type Chain struct {
 	Head Head
 	// Keys are those that signed, oldest first.
-	Keys  []Key
-	links []link
+	Keys []Key
+	// Commits holds, for each wiki branch, the commits that it must have.
+	Commits map[string][]Commit
 }
 
-type link struct{ hash, digest [32]byte }
-
-// Entry returns the hash of entry seq, the digest that it records and the key
-// that signed it. ok is false if the chain has no such entry.
-func (c *Chain) Entry(seq int64) (hash, digest string, key Key, ok bool) {
-	if seq < 1 || seq > int64(len(c.links)) {
-		return "", "", Key{}, false
-	}
-	for _, candidate := range c.Keys {
-		if candidate.FirstSeq <= seq {
-			key = candidate
-		}
-	}
-	found := c.links[seq-1]
-	return hex.EncodeToString(found.hash[:]), hex.EncodeToString(found.digest[:]), key, true
+// Commit is what an entry says of the wiki commit that was made with it.
+type Commit struct {
+	Seq   int64
+	Entry string // the entry's hash
+	Tree  string
+	Key   ed25519.PublicKey
 }
 
 // verifier follows a chain from its first key.
@@ -45,7 +37,7 @@ type verifier struct {
 
 func newVerifier(workspace string, first Key) *verifier {
 	first.FirstSeq = 1
-	return &verifier{Chain: Chain{Head: Head{Workspace: workspace, Key: first.ID}, Keys: []Key{first}}}
+	return &verifier{Chain: Chain{Head: Head{Workspace: workspace, Key: first.ID}, Keys: []Key{first}, Commits: map[string][]Commit{}}}
 }
 
 // add checks the next envelope. The entry is zero while a gap is looked into.
@@ -77,6 +69,9 @@ func (v *verifier) add(e envelope) (Entry, error) {
 	case entry.Prev != v.Head.Hash || entry.Workspace != v.Head.Workspace:
 		return Entry{}, &Fault{want, "does not follow the entry before it: one of them is from another history"}
 	}
+	for _, tree := range entry.Trees {
+		v.Commits[tree.ID] = append(v.Commits[tree.ID], Commit{want, entry.Hash, tree.Hash, key.Public})
+	}
 	if next := entry.Successor; next != nil {
 		successor, err := newKey(next.Public)
 		if err != nil || !successor.Verify(successorPurpose, handover(key.ID, entry.Prev), next.Signature) {
@@ -85,12 +80,7 @@ func (v *verifier) add(e envelope) (Entry, error) {
 		successor.FirstSeq, successor.Created = want+1, entry.Time
 		v.Keys, v.Head.Key = append(v.Keys, successor), successor.ID
 	}
-	var l link
-	_, _ = hex.Decode(l.hash[:], []byte(entry.Hash))
-	if len(entry.Digest) == 2*len(l.digest) {
-		_, _ = hex.Decode(l.digest[:], []byte(entry.Digest)) // what is not hex matches no hash
-	}
-	v.links, v.Head.Seq, v.Head.Hash = append(v.links, l), want, entry.Hash
+	v.Head.Seq, v.Head.Hash = want, entry.Hash
 	return entry, nil
 }
 

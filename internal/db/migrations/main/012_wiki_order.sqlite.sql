@@ -1,0 +1,2 @@
+-- +goose Up
+-- Text sorts bytewise already.

@@ -1,0 +1,252 @@
+package wikistore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/wikistore/gitobj"
+	"chiusa/wikistore/page"
+	"chiusa/wikistore/textdiff"
+)
+
+// The trailers that tie a commit to the ledger.
+const (
+	ledgerTrailer     = "Ledger"
+	ledgerHashTrailer = "Ledger-hash"
+)
+
+// change is a revision about to be made. commit completes its row.
+type change struct {
+	row
+	// replaces is the file's current revision, loaded unless it is withheld.
+	replaces  *row
+	proposal  string
+	displaced bool
+}
+
+func put(branch Branch, file string, text page.Text, p Provenance, replaces *row) *change {
+	return &change{
+		row:      row{branch: branch, file: file, body: text.Body, facts: facts{Provenance: p, Joins: text.Joins}},
+		replaces: replaces,
+	}
+}
+
+func remove(gone *row, p Provenance) *change {
+	c := put(gone.branch, gone.file, page.Text{}, p, gone)
+	c.Deleted = true
+	return c
+}
+
+// deed is one ledger entry and the commit that it makes on each branch it touches.
+type deed struct {
+	act     Act
+	subject string
+	// record needs only Kind, Actor and, where they apply, Session and Digest.
+	record  ledger.Record
+	changes []*change
+}
+
+// commit is the only function that adds to the journal.
+func (s *Store) commit(ctx context.Context, tx *db.Tx, d deed) error {
+	signer, seq, err := s.ledger.Signer(ctx, tx)
+	if err != nil {
+		return err
+	}
+	now := time.Now().UTC().Truncate(time.Second)
+	for _, c := range d.changes {
+		c.seq, c.level = seq, c.Provenance.Level
+		c.Key, c.Act, c.Time, c.Provenance.Ledger = signer.ID, d.act, now, seq
+		c.Carried = c.Provenance.Session != d.record.Session
+		if !c.Deleted {
+			c.Digest, c.blob = ledger.Digest(c.body), c.blobObject().Hash.String()
+		}
+	}
+	record := d.entry()
+	var staged []stagedCommit
+	for _, branch := range branches {
+		next, err := s.stage(ctx, tx, branch, seq, d.changes)
+		if err != nil {
+			return err
+		}
+		// An empty first commit lets main be cloned and logged while all else waits in quarantine.
+		if len(next.changes) > 0 || branch == Main && next.parent.seq == 0 {
+			staged = append(staged, next)
+			record.Trees = append(record.Trees, ledger.Item{ID: string(branch), Hash: next.tree.Hash.String()})
+		}
+	}
+	entry, err := s.ledger.Append(ctx, tx, record)
+	if err != nil {
+		return err
+	}
+	for _, next := range staged {
+		if err := next.save(ctx, tx, signer, d.subject, entry, now); err != nil {
+			return fmt.Errorf("saving to the wiki: %w", err)
+		}
+	}
+	return nil
+}
+
+// entry describes the deed by its first change.
+func (d deed) entry() ledger.Record {
+	record, first := d.record, d.changes[0]
+	record.Action = "wiki_" + string(d.act)
+	if record.Kind == ledger.Authorize {
+		record.Action = "wiki." + string(d.act)
+	}
+	if d.act == ActImport || d.act == ActWithdraw {
+		return record // the trees stand for the many pages
+	}
+	p := first.Provenance
+	record.Object = LedgerID(first.path())
+	record.Label.Level, record.Label.Capabilities, record.Label.Sources = p.Level, p.Capabilities, p.Sources
+	if first.proposal != "" {
+		record.Object = first.proposal
+	}
+	if record.Digest == "" {
+		record.Digest = first.Digest
+	}
+	for _, parent := range p.Parents {
+		record.Parents = append(record.Parents, LedgerID(parent))
+	}
+	if record.Kind == ledger.Write && len(p.Parents)+len(p.Sources) > 0 {
+		record.Kind = ledger.Derive
+	}
+	return record
+}
+
+type stagedCommit struct {
+	branch  Branch
+	parent  tip
+	tree    *gitobj.Tree
+	changes []*change
+}
+
+func (s *Store) stage(ctx context.Context, tx *db.Tx, branch Branch, seq int64, changes []*change) (next stagedCommit, err error) {
+	next = stagedCommit{branch: branch, changes: slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return c.branch != branch })}
+	if len(next.changes) == 0 && branch != Main {
+		return next, nil
+	}
+	if next.parent, err = tipAt(ctx, tx, branch, current); err != nil || len(next.changes) == 0 {
+		next.tree = gitobj.EmptyTree()
+		return next, err
+	}
+	if next.tree, err = s.trees.at(ctx, tx, next.parent); err != nil {
+		return next, err
+	}
+	edits := make([]gitobj.Edit, len(next.changes))
+	for i, c := range next.changes {
+		edits[i] = edit(c.file, c.blob)
+	}
+	next.tree = next.tree.Apply(edits, nil)
+	s.trees.keep(writing, branch, seq, next.tree)
+	return next, nil
+}
+
+func (next stagedCommit) save(ctx context.Context, tx *db.Tx, signer ledger.Signer, subject string, entry ledger.Entry, now time.Time) error {
+	sshSigner, err := signer.SSHSigner()
+	if err != nil {
+		return err
+	}
+	address := Principal(tx.Workspace())
+	commit := gitobj.Commit{
+		Tree: next.tree.Hash, Parent: next.parent.hash, Time: now, Subject: subject,
+		Author: gitobj.Identity{Name: entry.Actor, Email: address}, Committer: gitobj.Identity{Name: "chiusa", Email: address},
+		Trailers: append(trailers(next.changes),
+			gitobj.Trailer{Name: ledgerTrailer, Value: strconv.FormatInt(entry.Seq, 10)},
+			gitobj.Trailer{Name: ledgerHashTrailer, Value: entry.Hash}),
+	}
+	if len(next.changes) == 0 {
+		commit.Subject, commit.Author = "Start the wiki", commit.Committer
+	}
+	object, err := commit.Sign(sshSigner)
+	if err != nil {
+		return err
+	}
+	hash := object.Hash.String()
+	for _, c := range next.changes {
+		c.id = hash[:idDigits]
+		if err := c.save(ctx, tx, signer); err != nil {
+			return err
+		}
+	}
+	return tx.Exec(ctx, `INSERT INTO wiki_commits (workspace, branch, seq, hash, tree, changes, object) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		next.branch, entry.Seq, hash, next.tree.Hash.String(), len(next.changes), object.Data)
+}
+
+// Principal is the address under which git knows a workspace's keys.
+func Principal(workspace string) string { return workspace + "@chiusa.invalid" }
+
+func (c *change) save(ctx context.Context, tx *db.Tx, signer ledger.Signer) (err error) {
+	if c.record, err = json.Marshal(c.facts); err != nil {
+		return err
+	}
+	c.signature = signer.Sign(revisionPurpose, c.signed(tx.Workspace()))
+	if old := c.replaces; old != nil {
+		err := tx.Exec(ctx, `UPDATE wiki_revisions SET until = $5 WHERE workspace = $1 AND branch = $2 AND path = $3 AND seq = $4`,
+			old.branch, old.file, old.seq, c.seq)
+		if err != nil {
+			return err
+		}
+	}
+	until, step := int64(current), c.compress()
+	if c.Deleted {
+		until = c.seq
+	}
+	return tx.Exec(ctx, `INSERT INTO wiki_revisions (workspace, branch, path, seq, until, fold, id, level, withdrawn,
+			blob_hash, born, record, signature, whole, cost, keep_head, keep_tail, text)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, false, $9, $10, $11, $12, $13, $14, $15, $16, $17)`,
+		c.branch, c.file, c.seq, until, page.Fold(c.file), c.id, c.level,
+		c.blob, c.born, string(c.record), c.signature, c.whole, c.cost, step.head, step.tail, step.text)
+}
+
+// compress chooses how the body is stored. It is stored whole again once
+// reading the splices would cost more than reading it.
+func (c *change) compress() splice {
+	c.born, c.whole = c.seq, c.seq
+	old := c.replaces
+	if old != nil && old.Act != "" && c.From == "" {
+		c.born = old.born
+		head, tail := textdiff.CommonEnds(old.body, c.body)
+		middle := c.body[head : len(c.body)-tail]
+		// What a row is taken to cost; it keeps a read under 256 of them.
+		overhead := max(128, len(c.body)/256)
+		if cost := old.cost + int64(len(middle)+overhead); cost <= int64(len(c.body)) {
+			c.whole, c.cost = old.whole, cost
+			return splice{head, tail, append([]byte{}, middle...)}
+		}
+	}
+	return splice{text: append([]byte{}, c.body...)} // never nil, which is NULL
+}
+
+// tip is a commit of the journal. Its seq is 0 before a branch's first.
+type tip struct {
+	branch     Branch
+	seq        int64
+	hash, tree gitobj.Hash
+}
+
+func scanTip(from db.Row) (t tip, err error) {
+	var hash, tree string
+	err = from.Scan(&t.branch, &t.seq, &hash, &tree)
+	t.hash, _ = gitobj.ParseHash(hash)
+	t.tree, _ = gitobj.ParseHash(tree)
+	return t, err
+}
+
+const selectTips = `SELECT branch, seq, hash, tree FROM wiki_commits WHERE workspace = $1 AND branch = $2 `
+
+// tipAt returns the branch's last commit up to ledger entry seq.
+func tipAt(ctx context.Context, q db.Querier, branch Branch, seq int64) (tip, error) {
+	t, err := db.One(ctx, q, scanTip, selectTips+`AND seq <= $3 ORDER BY seq DESC LIMIT 1`, branch, seq)
+	if errors.Is(err, db.ErrNotFound) {
+		return tip{branch: branch}, nil
+	}
+	return t, err
+}

@@ -1,0 +1,73 @@
+// Package gitobj builds git's objects and packs in memory. It touches no disk
+// and no database.
+package gitobj
+
+import (
+	"compress/zlib"
+	"crypto/sha1"
+	"io"
+	"strconv"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// Hash names an object.
+type Hash = plumbing.Hash
+
+// ParseHash reads 40 hex digits.
+func ParseHash(text string) (Hash, bool) { return plumbing.NewHash(text), plumbing.IsHash(text) }
+
+// Object is a blob, a tree or a commit.
+type Object struct {
+	Type plumbing.ObjectType
+	Hash Hash
+	Data []byte
+}
+
+// Blob returns the object that holds a file.
+func Blob(data []byte) Object { return New(plumbing.BlobObject, data) }
+
+// CommitObject returns the object of an encoded commit.
+func CommitObject(data []byte) Object { return New(plumbing.CommitObject, data) }
+
+// New hashes an object. Plain SHA-1 is several times faster than the
+// collision-detecting kind, and no page is believed for its git hash: each is
+// signed over its SHA-256.
+func New(kind plumbing.ObjectType, data []byte) Object {
+	object := Object{Type: kind, Data: data}
+	sum := sha1.New()
+	sum.Write(object.header())
+	sum.Write(data)
+	sum.Sum(object.Hash[:0])
+	return object
+}
+
+func (o Object) header() []byte {
+	return []byte(o.Type.String() + " " + strconv.Itoa(len(o.Data)) + "\x00")
+}
+
+var storers = sync.Pool{New: func() any { return newDeflater(zlib.NoCompression) }}
+
+func newDeflater(level int) *zlib.Writer {
+	w, _ := zlib.NewWriterLevel(nil, level) // fails only for an unknown level
+	return w
+}
+
+// WriteLoose writes the object's file. It does not compress: the file lasts
+// only until the next repack.
+func (o Object) WriteLoose(w io.Writer) error {
+	deflater := storers.Get().(*zlib.Writer)
+	defer storers.Put(deflater)
+	return deflate(deflater, w, o.header(), o.Data)
+}
+
+func deflate(deflater *zlib.Writer, w io.Writer, parts ...[]byte) error {
+	deflater.Reset(w)
+	for _, part := range parts {
+		if _, err := deflater.Write(part); err != nil {
+			return err
+		}
+	}
+	return deflater.Close()
+}

@@ -1,0 +1,273 @@
+package wikistore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/internal/provenance"
+	"chiusa/wikistore/page"
+	"chiusa/wikistore/textdiff"
+)
+
+// Grant is the authority that a person gives to text. The caller has checked
+// that they hold it.
+type Grant struct {
+	By string
+	// Level is observed if zero.
+	Level provenance.Level
+	// Capabilities are all that the level can back if zero.
+	Capabilities provenance.Capabilities
+}
+
+func (g Grant) applyTo(p *Provenance) error {
+	p.Level, p.PromotedBy = max(g.Level, provenance.Observed), g.By
+	p.Capabilities = grant(p.Level, g.Capabilities)
+	if p.Level >= provenance.SystemAuthority {
+		return errors.New("only a deploy gives system_authority; choose org_verified or lower")
+	}
+	if beyond := (g.Capabilities &^ p.Capabilities).Actions(); len(beyond) > 0 {
+		return fmt.Errorf("a page at %s cannot back %s; choose the level %s", p.Level, beyond[0], beyond[0].Needs())
+	}
+	return nil
+}
+
+// Promotion is a person's yes to a proposal.
+type Promotion struct {
+	Grant
+	// Digest is that of the proposal as the person saw it.
+	Digest string
+	// Hunks, if not nil, are the only ones of the Review's Diff to take.
+	Hunks []int
+	// Text, if set, is promoted in place of the proposal's.
+	Text *string
+	// Onto is the Review's Current, if Text was edited from its Merged and not
+	// from its Body.
+	Onto string
+}
+
+// ConflictError means that the page moved on in a way that cannot be merged.
+// Promote again with Text, edited from Merged, and Onto set to Current.
+type ConflictError struct {
+	Path, Current, Merged string
+}
+
+func (e *ConflictError) Error() string {
+	return fmt.Sprintf("page %q changed after the proposal was written, and the two changes conflict; edit the merged text and promote that, or reject it", e.Path)
+}
+
+// ground is what a proposal would land on.
+type ground struct {
+	// onMain is main's page, if any. live is the same, loaded, unless it is
+	// untrusted: none of that text may rise unseen.
+	onMain, live *row
+	baseText     string
+	moved        bool
+	// isBase says that onMain is what the proposal was written against.
+	isBase bool
+}
+
+func (s *Store) survey(ctx context.Context, q db.Querier, p proposed) (g ground, err error) {
+	if g.onMain, err = currentRow(ctx, q, p.path()); err != nil {
+		return g, err
+	}
+	if g.onMain != nil && g.onMain.level > provenance.Untrusted {
+		g.live = g.onMain
+		if err := s.load(ctx, q, g.live); err != nil {
+			return g, err
+		}
+	}
+	g.isBase = g.onMain != nil && g.onMain.revision().Ref() == p.Terms.Base
+	base := g.live
+	if !g.isBase && p.Terms.Base != "" {
+		if base, err = rowByRef(ctx, q, p.Terms.Base); err == nil {
+			err = s.load(ctx, q, base)
+		}
+	}
+	if err != nil {
+		return g, err
+	}
+	hasBase := p.Terms.Base != "" && base != nil && base.level > provenance.Untrusted
+	if hasBase {
+		g.baseText = base.body
+	}
+	g.moved = !g.isBase && (g.live != nil || hasBase)
+	// What was revoked since must not come back as if it were the page already.
+	if hasBase && base.withdrawn {
+		g.baseText = ""
+		if g.live != nil {
+			g.baseText = g.live.body
+		}
+	}
+	return g, nil
+}
+
+func (g ground) currentID() string {
+	if g.live == nil {
+		return Absent
+	}
+	return g.live.id
+}
+
+func (g ground) merge(text string, deletes bool) (merged string, clean bool) {
+	switch {
+	case !g.moved:
+		return text, true
+	case g.live == nil:
+		return text, deletes || g.baseText == "" // else somebody deleted the page
+	case deletes:
+		return g.live.body, g.live.body == g.baseText
+	case g.live.body == g.baseText:
+		return text, true
+	}
+	return textdiff.Merge(g.baseText, g.live.body, text)
+}
+
+// Promote puts an open proposal on main and returns the revision made. If the
+// page has moved on, the two are merged; the result then rises no higher than
+// the page, because the person has not seen those lines. It fails with
+// ErrDecided, with ErrChanged if the digest differs, or with a *ConflictError.
+func (s *Store) Promote(ctx context.Context, tx *db.Tx, id string, choice Promotion) (Revision, error) {
+	p, err := s.proposalIn(ctx, tx, id, Open)
+	if err != nil {
+		return Revision{}, err
+	}
+	if choice.Digest != p.proposal().Digest {
+		return Revision{}, fmt.Errorf("proposal %s %w; look at it again", id, ErrChanged)
+	}
+	stamp := p.carried()
+	if err := choice.applyTo(&stamp); err != nil {
+		return Revision{}, err
+	}
+	g, err := s.survey(ctx, tx, p)
+	if err != nil {
+		return Revision{}, err
+	}
+	body, deletes, err := choice.chosenText(p, g)
+	if err != nil {
+		return Revision{}, err
+	}
+	if choice.Text == nil || choice.Onto != g.currentID() {
+		merged, clean := g.merge(body, deletes)
+		if !clean || choice.Text != nil && choice.Onto != "" {
+			return Revision{}, &ConflictError{p.path(), g.currentID(), merged}
+		}
+		if merged != body && !deletes {
+			stamp.Level, stamp.Capabilities = min(stamp.Level, g.live.level), stamp.Capabilities&g.live.Provenance.Capabilities
+		}
+		body = merged
+	}
+	text, err := page.CleanText(body)
+	if err != nil {
+		return Revision{}, fmt.Errorf("the text to promote is %w", err)
+	}
+	d := deed{act: ActPromote, subject: "Promote " + p.path(), record: ledger.Record{Kind: ledger.Authorize, Actor: choice.By, Digest: choice.Digest}}
+	if err := s.land(ctx, tx, &d, p, g, put(Main, p.path(), text, stamp, g.onMain), deletes); err != nil {
+		return Revision{}, err
+	}
+	p.state = Promoted
+	_, err = s.commitProposals(ctx, tx, d, p)
+	return d.changes[0].revision(), err
+}
+
+// land adds to d the changes that put c on main and close the proposal.
+func (s *Store) land(ctx context.Context, tx *db.Tx, d *deed, p proposed, g ground, c *change, deletes bool) error {
+	_, c.proposal = p.place()
+	closing := remove(p.row, c.Provenance)
+	closing.proposal = c.proposal
+	switch {
+	case deletes && (g.live != nil || g.isBase):
+		c = remove(g.onMain, c.Provenance)
+		c.proposal, d.subject = closing.proposal, "Promote the deletion of "+p.path()
+	case deletes:
+		d.changes = []*change{closing} // the page is gone already
+		return nil
+	case g.live != nil:
+		c.Provenance.follow(g.live.revision())
+	}
+	d.changes = []*change{c, closing}
+	if g.onMain != nil && g.live == nil && !g.isBase {
+		return s.displace(ctx, tx, d, c)
+	}
+	return nil
+}
+
+func (choice Promotion) chosenText(p proposed, g ground) (body string, deletes bool, err error) {
+	switch {
+	case choice.Text != nil && choice.Hunks != nil:
+		return "", false, errors.New("give either edited text or hunks, not both")
+	case choice.Text != nil:
+		return textdiff.MatchNewlines(*choice.Text, p.body), false, nil
+	case choice.Hunks == nil:
+		return p.body, p.Terms.Deletes, nil
+	}
+	diff, hunks := textdiff.Compare(g.baseText, p.body), slices.Compact(slices.Sorted(slices.Values(choice.Hunks)))
+	switch {
+	case len(hunks) == diff.Hunks && (len(hunks) == 0 || hunks[0] == 1 && hunks[len(hunks)-1] == diff.Hunks):
+		return p.body, p.Terms.Deletes, nil
+	case len(hunks) == 0 || hunks[0] < 1 || hunks[len(hunks)-1] > diff.Hunks:
+		return "", false, fmt.Errorf("choose at least one of the hunks 1 to %d, or reject the proposal", diff.Hunks)
+	}
+	return diff.Apply(hunks), false, nil
+}
+
+func (s *Store) proposalIn(ctx context.Context, tx *db.Tx, id string, state State) (proposed, error) {
+	p, err := s.loadProposal(ctx, tx, id)
+	if err == nil && p.state != state {
+		err = fmt.Errorf("proposal %s is %s: %w", id, p.state, ErrDecided)
+	}
+	return p, err
+}
+
+// Reject closes an open proposal. Its text stays in the branch's history.
+func (s *Store) Reject(ctx context.Context, tx *db.Tx, id, by string) error {
+	p, err := s.proposalIn(ctx, tx, id, Open)
+	// One that is withheld can still be got rid of.
+	if errors.Is(err, ErrWithheld) && p.state == Open {
+		err = nil
+	}
+	if err != nil {
+		return err
+	}
+	c := remove(p.row, Provenance{Author: by})
+	c.proposal, p.state = id, Rejected
+	_, err = s.commitProposals(ctx, tx, deed{
+		act: ActReject, subject: "Reject " + p.path(), changes: []*change{c},
+		record: ledger.Record{Kind: ledger.Authorize, Actor: by, Digest: p.proposal().Digest},
+	}, p)
+	return err
+}
+
+// Reopen undoes a rejection. The proposal keeps its ID and its digest.
+func (s *Store) Reopen(ctx context.Context, tx *db.Tx, id, by string) (Proposal, error) {
+	p, err := s.proposalIn(ctx, tx, id, Rejected)
+	if err != nil {
+		return Proposal{}, err
+	}
+	c := put(Quarantine, p.file, p.text(), p.carried(), nil)
+	c.proposal, c.Terms = id, p.Terms
+	p.row, p.state = &c.row, Open
+	_, err = s.commitProposals(ctx, tx, deed{
+		act: ActReopen, subject: "Reopen " + p.path(), changes: []*change{c},
+		record: ledger.Record{Kind: ledger.Authorize, Actor: by},
+	}, p)
+	return p.proposal(), err
+}
+
+// PromotePage sets the level of a page that is on main already, such as a
+// quotation or an agent's note. e.Base binds it to the revision that was seen.
+func (s *Store) PromotePage(ctx context.Context, tx *db.Tx, e Edit, g Grant) (Revision, error) {
+	t, err := writer{s, tx, Origin{Author: g.By, Person: true}}.aimAtPage(ctx, e)
+	if err != nil {
+		return Revision{}, err
+	}
+	c := put(Main, t.path, t.shown.text(), t.shown.carried(), t.shown)
+	if err := g.applyTo(&c.Provenance); err != nil {
+		return Revision{}, err
+	}
+	err = s.commit(ctx, tx, deed{act: ActPromote, subject: "Promote " + t.path, changes: []*change{c}, record: ledger.Record{Kind: ledger.Authorize, Actor: g.By}})
+	return c.revision(), err
+}

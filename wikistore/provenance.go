@@ -1,0 +1,202 @@
+package wikistore
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"chiusa/internal/ledger"
+	"chiusa/internal/provenance"
+	"chiusa/wikistore/gitobj"
+)
+
+// MaxNamed is how many sources, and how many parents, a revision names. The
+// whole lists are its session's RETRIEVE entries.
+const MaxNamed = 64
+
+// Provenance is what the server says of a revision in its frontmatter.
+type Provenance struct {
+	Level        provenance.Level        `json:"level"`
+	Capabilities provenance.Capabilities `json:"capabilities,omitempty"`
+	Author       string                  `json:"author"`
+	Session      string                  `json:"session,omitempty"`
+	// Sources are only history once the page is promoted; see Revision.Label.
+	Sources     []provenance.Source `json:"sources,omitempty"`
+	MoreSources int                 `json:"more_sources,omitempty"`
+	Parents     []string            `json:"parents,omitempty"` // each path@revision
+	MoreParents int                 `json:"more_parents,omitempty"`
+	PromotedBy  string              `json:"promoted_by,omitempty"`
+	Ledger      int64               `json:"ledger"`
+}
+
+// Origin is who makes a change and what they had seen. The zero value is a
+// tainted agent.
+type Origin struct {
+	Author string // "agent:triage", "user:ada"
+	// Person is set for a person, who then needs no other field but Author.
+	Person  bool
+	Key     string
+	Session string
+	// Label is that of what the session writes, with its latest sources first.
+	// It is capped at observed.
+	Label       provenance.Label
+	MoreSources int
+	// Parents are the revisions that the session read last, and any that the
+	// agent names.
+	Parents     []string
+	MoreParents int
+}
+
+// Tainted reports whether what the origin writes must wait for a person.
+func (o Origin) Tainted() bool {
+	return !o.Person && (o.Label.Tainted() || o.Label.Level == provenance.Untrusted)
+}
+
+func (o Origin) provenance() Provenance {
+	if o.Person {
+		return Provenance{Level: provenance.UserConfirmed, Capabilities: grant(provenance.UserConfirmed, 0), Author: o.Author}
+	}
+	p := Provenance{
+		Level: min(o.Label.Level, provenance.Observed), Capabilities: o.Label.Capabilities,
+		Author: o.Author, Session: o.Session,
+	}
+	p.Sources, p.MoreSources = union(o.MoreSources, o.Label.Sources)
+	p.Parents, p.MoreParents = union(o.MoreParents, o.Parents)
+	return p
+}
+
+// derive makes p that of text which also holds parent's.
+func (p *Provenance) derive(parent Revision) {
+	label := parent.Label()
+	p.Level, p.Capabilities = min(p.Level, label.Level), p.Capabilities&label.Capabilities
+	var more int
+	p.Sources, more = union(0, p.Sources, label.Sources)
+	p.MoreSources = max(p.MoreSources, more)
+	p.follow(parent)
+}
+
+// follow names parent first, where no limit can drop it: a revocation finds a
+// page's later revisions by it.
+func (p *Provenance) follow(parent Revision) {
+	p.Parents, p.MoreParents = union(p.MoreParents, []string{parent.Ref()}, p.Parents)
+}
+
+// union keeps the first MaxNamed distinct items, and adds the rest to more.
+func union[T comparable](more int, lists ...[]T) ([]T, int) {
+	var kept []T
+	for _, item := range slices.Concat(lists...) {
+		switch {
+		case slices.Contains(kept, item):
+		case len(kept) < MaxNamed:
+			kept = append(kept, item)
+		default:
+			more++
+		}
+	}
+	return kept, more
+}
+
+// grant returns the named actions that the level can back, or with none named
+// all that it can.
+func grant(level provenance.Level, named provenance.Capabilities) provenance.Capabilities {
+	if named == 0 {
+		named = provenance.AllCapabilities
+	}
+	return provenance.CapabilitiesOf(slices.DeleteFunc(named.Actions(), func(a provenance.Action) bool { return a.Needs() > level })...)
+}
+
+// stamp writes the frontmatter block. The repository is rebuilt from it, so its
+// output for stored revisions must never change.
+func (f facts) stamp() string {
+	p := f.Provenance
+	var block strings.Builder
+	field := func(name, value string) {
+		if value != "" && value != "0" {
+			fmt.Fprintf(&block, "  %s: %s\n", name, value)
+		}
+	}
+	block.WriteString("provenance:\n")
+	field("level", p.Level.String())
+	field("capabilities", yamlList(p.Capabilities.Actions()))
+	field("author", yamlText(p.Author))
+	field("session", yamlText(p.Session))
+	field("sources", yamlList(p.Sources))
+	field("more_sources", strconv.Itoa(p.MoreSources))
+	field("parents", yamlList(p.Parents))
+	field("more_parents", strconv.Itoa(p.MoreParents))
+	field("promoted_by", yamlText(p.PromotedBy))
+	field("base", yamlText(f.Terms.Base))
+	if f.Terms.Deletes {
+		field("deletes", "true")
+	}
+	field("ledger", strconv.FormatInt(p.Ledger, 10))
+	return block.String()
+}
+
+func yamlList[T ~string](items []T) string {
+	if len(items) == 0 {
+		return ""
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = yamlText(string(item))
+	}
+	return "[" + strings.Join(texts, ", ") + "]"
+}
+
+// yamlText quotes all but the plainest text. Go's escapes are YAML's too, and
+// ASCII does not vary with the Unicode tables.
+func yamlText(text string) string {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	if text == "" || strings.Contains(letters, text[:1]) && !strings.HasSuffix(text, ":") &&
+		strings.Trim(text, letters+"0123456789_-./:@") == "" {
+		return text
+	}
+	return strconv.QuoteToASCII(text)
+}
+
+// trailers gives a commit the facts of its changes.
+func trailers(changes []*change) (list []gitobj.Trailer) {
+	add := func(name string, values func(*change) []string) {
+		var distinct []string
+		for _, c := range changes {
+			if !c.displaced && len(distinct) < MaxNamed {
+				distinct, _ = union(0, distinct, values(c))
+			}
+		}
+		for _, value := range distinct {
+			if value != "" {
+				list = append(list, gitobj.Trailer{Name: name, Value: value})
+			}
+		}
+	}
+	add("Level", func(c *change) []string { return []string{c.Provenance.Level.String()} })
+	add("Source", func(c *change) (sources []string) {
+		for _, source := range c.Provenance.Sources {
+			sources = append(sources, string(source))
+		}
+		return sources
+	})
+	add("Session", func(c *change) []string { return []string{c.Provenance.Session} })
+	add("Promoted-by", func(c *change) []string { return []string{c.Provenance.PromotedBy} })
+	add("Proposal", func(c *change) []string { return []string{c.proposal} })
+	add("Base", func(c *change) []string { return []string{c.Terms.Base} })
+	return list
+}
+
+// SplitRef takes path@revision apart. revision is empty if ref names none.
+func SplitRef(ref string) (path, revision string) {
+	at := strings.LastIndexByte(ref, '@')
+	if id := ref[at+1:]; at < 0 || len(id) < minIDDigits || strings.Trim(id, "0123456789abcdef") != "" {
+		return ref, ""
+	}
+	return ref[:at], ref[at+1:]
+}
+
+// LedgerID returns what the ledger calls a path or a path@revision: it holds
+// no names.
+func LedgerID(ref string) string {
+	path, revision := SplitRef(ref)
+	return strings.TrimSuffix("page:"+ledger.Digest(path)[:16]+"@"+revision, "@")
+}

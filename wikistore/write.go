@@ -1,0 +1,264 @@
+package wikistore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/internal/provenance"
+	"chiusa/wikistore/page"
+	"chiusa/wikistore/textdiff"
+)
+
+// Absent, as an Edit's Base, expects that there is no page yet.
+const Absent = "absent"
+
+// Edit is a change to one page.
+type Edit struct {
+	Path string
+	Body string
+	// Base, if set, is the revision that the writer last saw, as an ID or a Ref,
+	// or Absent. If the page is no longer that, the edit fails with ErrChanged.
+	Base string
+}
+
+// Result is what became of a change.
+type Result struct {
+	Outcome Outcome
+	// Revision is the one that was made. Its Provenance.Ledger is the entry.
+	Revision Revision
+	// Proposals are those that the change opened, added to or retracted. Only a
+	// rename has two.
+	Proposals []Proposal
+}
+
+// Write replaces or creates a page.
+func (s *Store) Write(ctx context.Context, tx *db.Tx, by Origin, e Edit) (Result, error) {
+	return s.write(ctx, tx, by, e, ActWrite)
+}
+
+// Append adds the body to the end of a page, on a line of its own, or creates it.
+func (s *Store) Append(ctx context.Context, tx *db.Tx, by Origin, e Edit) (Result, error) {
+	return s.write(ctx, tx, by, e, ActAppend)
+}
+
+func (s *Store) write(ctx context.Context, tx *db.Tx, by Origin, e Edit, act Act) (Result, error) {
+	w := writer{s, tx, by}
+	t, err := w.aim(ctx, e.Path, e.Base)
+	// A person can write over a page that is withheld.
+	if errors.Is(err, ErrWithheld) && by.Person && act == ActWrite {
+		t.shown, err = nil, nil
+	}
+	if err == nil {
+		err = t.refuseNamesake(nil)
+	}
+	if err == nil {
+		err = w.findProposal(ctx, &t)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	body, p := e.Body, by.provenance()
+	if old := t.startingPoint(); old != nil {
+		switch {
+		case act == ActAppend:
+			body = textdiff.EndLine(old.body) + strings.TrimPrefix(body, "\ufeff")
+			p.derive(old.revision())
+		case by.Person:
+			body = textdiff.MatchNewlines(body, old.body)
+			p.editedFrom(old.revision())
+		case old.branch == Quarantine && by.Tainted():
+			p.derive(old.revision()) // another session of the key wrote it, for all we know
+		}
+	}
+	text, err := page.CleanText(body)
+	if err != nil {
+		return Result{}, fmt.Errorf("the body for %q is %w", t.path, err)
+	}
+	return w.finish(ctx, act, t.path, step{target: t, text: text, provenance: p})
+}
+
+// editedFrom makes p that of a person's edit of old. It confirms the page, but
+// not an untrusted one, and adds no action to those that somebody chose.
+func (p *Provenance) editedFrom(old Revision) {
+	if old.Provenance.Level == provenance.Observed {
+		p.follow(old)
+	} else {
+		p.derive(old)
+	}
+}
+
+// Delete removes a page. Its history stays. The edit's Body is not used.
+func (s *Store) Delete(ctx context.Context, tx *db.Tx, by Origin, e Edit) (Result, error) {
+	w := writer{s, tx, by}
+	t, err := w.aimAtPage(ctx, e)
+	if err == nil {
+		err = w.findProposal(ctx, &t)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return w.finish(ctx, ActDelete, t.path, step{target: t, provenance: by.provenance(), terms: Terms{Deletes: true}})
+}
+
+// Rename moves a page to a path that has none. The edit's Body is not used.
+// If either path needs a person, both halves wait as proposals.
+func (s *Store) Rename(ctx context.Context, tx *db.Tx, by Origin, e Edit, to string) (Result, error) {
+	w := writer{s, tx, by}
+	from, err := w.aimAtPage(ctx, e)
+	if err != nil {
+		return Result{}, err
+	}
+	dest, err := w.aim(ctx, to, "")
+	if err == nil && dest.shown != nil {
+		err = fmt.Errorf("page %q %w; delete it first, or choose another name", dest.path, ErrExists)
+	}
+	if err == nil {
+		err = dest.refuseNamesake(from.shown)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	if from.outcome == Quarantined {
+		dest.outcome, dest.reason = from.outcome, from.reason
+	}
+	from.outcome, from.reason = dest.outcome, dest.reason
+	if err := errors.Join(w.findProposal(ctx, &from), w.findProposal(ctx, &dest)); err != nil {
+		return Result{}, err
+	}
+	moved, p := from.startingPoint(), by.provenance()
+	if by.Person {
+		p = moved.carried() // moving a page is not vouching for it
+	} else {
+		p.derive(moved.revision())
+	}
+	return w.finish(ctx, ActRename, from.path+" to "+dest.path,
+		step{target: dest, text: moved.text(), provenance: p, from: moved.revision().Ref(), terms: Terms{Renames: from.path}},
+		step{target: from, provenance: by.provenance(), terms: Terms{Deletes: true, Renames: dest.path}})
+}
+
+// carried returns the provenance of the same text in another place or time.
+func (r *row) carried() Provenance {
+	p := r.Provenance
+	p.Parents, p.MoreParents = []string{r.revision().Ref()}, 0
+	return p
+}
+
+type writer struct {
+	*Store
+	tx *db.Tx
+	by Origin
+}
+
+// target is a spot and where a change to it goes.
+type target struct {
+	spot
+	outcome Outcome
+	reason  Reason
+	// open is the text of the proposal that the change collapses into, or nil.
+	open *row
+}
+
+func (w writer) aim(ctx context.Context, path, base string) (t target, err error) {
+	if t.spot, err = w.ViewOf(w.tx, w.by).locate(ctx, path); err != nil {
+		return t, err
+	}
+	level, now := provenance.Untrusted, Absent
+	if t.shown != nil {
+		level, now = t.shown.level, t.shown.id
+	}
+	if t.outcome, t.reason = Route(w.by, t.path, level); t.outcome == Refused {
+		return t, fmt.Errorf("%q is %w: %s", t.path, ErrRefused, t.reason.Explain())
+	}
+	if base != "" && base[strings.LastIndexByte(base, '@')+1:] != now {
+		return t, fmt.Errorf("page %q %w; read it again and make the change anew", t.path, ErrChanged)
+	}
+	if t.shown != nil {
+		err = w.load(ctx, w.tx, t.shown)
+	}
+	return t, err
+}
+
+func (w writer) aimAtPage(ctx context.Context, e Edit) (target, error) {
+	t, err := w.aim(ctx, e.Path, e.Base)
+	if err == nil && t.shown == nil {
+		err = notFound(t.path)
+	}
+	return t, err
+}
+
+// refuseNamesake keeps a new page from differing only by case from one in view.
+func (t target) refuseNamesake(except *row) error {
+	if t.shown != nil || t.namesake == nil || except != nil && t.namesake.path() == except.path() {
+		return nil
+	}
+	return fmt.Errorf("page %q %w, and %q differs from it only by case or spacing; use that name or another", t.namesake.path(), ErrExists, t.path)
+}
+
+// startingPoint returns the text that the change builds on, or nil. A clean
+// session cannot read its own proposal, but its second append must not undo its first.
+func (t target) startingPoint() *row {
+	if t.open != nil && !t.open.Terms.Deletes {
+		return t.open
+	}
+	return t.shown
+}
+
+// step is one page's part in a change.
+type step struct {
+	target
+	text       page.Text
+	provenance Provenance
+	terms      Terms
+	from       string
+}
+
+// finish makes the steps, which all have one outcome, as one commit.
+func (w writer) finish(ctx context.Context, act Act, what string, steps ...step) (Result, error) {
+	d := deed{
+		act: act, subject: strings.ToUpper(string(act[:1])) + string(act[1:]) + " " + what,
+		record: ledger.Record{Kind: ledger.Write, Actor: w.by.Author, Session: w.by.Session, Verdict: string(steps[0].outcome)},
+	}
+	if w.by.Person {
+		d.record.Kind = ledger.Authorize
+	}
+	if steps[0].outcome == Quarantined {
+		return w.propose(ctx, d, steps)
+	}
+	for _, s := range steps {
+		if s.terms.Deletes {
+			d.changes = append(d.changes, remove(s.onMain, s.provenance))
+			continue
+		}
+		c := put(Main, s.path, s.text, s.provenance, s.onMain)
+		c.From, d.changes = s.from, append(d.changes, c)
+		if s.onMain != nil && s.shown == nil && !w.by.Person {
+			if err := w.displace(ctx, w.tx, &d, c); err != nil {
+				return Result{}, err
+			}
+		}
+	}
+	err := w.commit(ctx, w.tx, d)
+	return Result{Outcome: Committed, Revision: d.changes[0].revision()}, err
+}
+
+// displace moves aside the untrusted page that c replaces. To its writer there
+// was no page, so the write must neither fail, nor build on it, nor lose it.
+func (s *Store) displace(ctx context.Context, tx *db.Tx, d *deed, c *change) error {
+	hidden := *c.replaces
+	c.replaces.facts = facts{} // so that c's history starts afresh
+	if err := s.load(ctx, tx, &hidden); errors.Is(err, ErrWithheld) {
+		return nil // it stays in history
+	} else if err != nil {
+		return err
+	}
+	ref := hidden.revision().Ref()
+	aside := put(Main, path.Join(SourcesFolder, displacedFolder, ledger.Digest(ref)[:16], path.Base(hidden.file)), hidden.text(), hidden.carried(), nil)
+	aside.From, aside.displaced = ref, true
+	d.changes = append(d.changes, aside)
+	return nil
+}
