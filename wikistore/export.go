@@ -1,6 +1,7 @@
 package wikistore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"chiusa/internal/db"
+	"chiusa/internal/ledger"
 	"chiusa/wikistore/gitobj"
 )
 
@@ -37,9 +39,13 @@ func (s *Store) Export(ctx context.Context) error {
 	return s.Repair(ctx)
 }
 
-var errNeedsRepair = errors.New("the repository is missing or far behind")
+var errNeedsRepair = errors.New("the repository is missing, far behind or lacks a key")
 
 func (s *Store) fastForward(ctx context.Context) error {
+	// Any process may have rotated the key, which the signers file must list.
+	if head, err := s.ledger.Head(ctx, s.scope); err != nil || head.Key != s.listedKey {
+		return cmp.Or(err, errNeedsRepair)
+	}
 	for _, branch := range branches {
 		onDisk, head, err := s.positions(ctx, branch)
 		if err != nil {
@@ -101,7 +107,7 @@ func (s *Store) advance(ctx context.Context, from, to tip, write func(gitobj.Obj
 
 // Repair is Export, but trusts nothing on disk that is newer than the last pack:
 // it mends what a power cut tore, and makes a lost repository again. Export runs
-// it once in each process. Run it after a key rotation, for the signers file.
+// it once in each process.
 func (s *Store) Repair(ctx context.Context) error {
 	if err := s.dir.Lock(func() error { return s.initDir(ctx) }); err != nil {
 		return err
@@ -134,24 +140,26 @@ func (s *Store) Repair(ctx context.Context) error {
 }
 
 func (s *Store) initDir(ctx context.Context) error {
-	signers, err := s.AllowedSigners(ctx, s.scope)
+	keys, err := s.ledger.Keys(ctx, s.scope)
 	if err == nil {
-		err = s.dir.Init(string(Main), signers)
+		err = s.dir.Init(string(Main), AllowedSigners(s.scope.Workspace(), keys))
 	}
 	if err != nil {
 		return fmt.Errorf("preparing %s: %w", s.Path(), err)
+	}
+	if len(keys) > 0 {
+		s.listedKey = keys[len(keys)-1].ID
 	}
 	return nil
 }
 
 // AllowedSigners returns the file with which git checks the commits.
-func (s *Store) AllowedSigners(ctx context.Context, q db.Querier) (string, error) {
-	keys, err := s.ledger.Keys(ctx, q)
+func AllowedSigners(workspace string, keys []ledger.Key) string {
 	var file strings.Builder
 	for _, key := range keys {
-		fmt.Fprintf(&file, "%s namespaces=\"git\" %s %s\n", Principal(q.Workspace()), key.SSH, key.ID)
+		fmt.Fprintf(&file, "%s namespaces=\"git\" %s %s\n", Principal(workspace), key.SSH, key.ID)
 	}
-	return file.String(), err
+	return file.String()
 }
 
 // Rebuild makes the repository again from the journal. Whatever was there is

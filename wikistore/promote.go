@@ -13,6 +13,8 @@ import (
 	"chiusa/wikistore/textdiff"
 )
 
+var errDeployOnly = errors.New("only a deploy gives system_authority; choose org_verified or lower")
+
 // Grant is the authority that a person gives to text. The caller has checked
 // that they hold it.
 type Grant struct {
@@ -27,7 +29,7 @@ func (g Grant) applyTo(p *Provenance) error {
 	p.Level, p.PromotedBy = max(g.Level, provenance.Observed), g.By
 	p.Capabilities = grant(p.Level, g.Capabilities)
 	if p.Level >= provenance.SystemAuthority {
-		return errors.New("only a deploy gives system_authority; choose org_verified or lower")
+		return errDeployOnly
 	}
 	if beyond := (g.Capabilities &^ p.Capabilities).Actions(); len(beyond) > 0 {
 		return fmt.Errorf("a page at %s cannot back %s; choose the level %s", p.Level, beyond[0], beyond[0].Needs())

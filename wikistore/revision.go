@@ -155,7 +155,7 @@ func (r *row) page() Page { return Page{r.revision(), r.body} }
 
 func (r *row) text() page.Text { return page.Text{Body: r.body, Joins: r.Joins} }
 
-func (r *row) blobObject() gitobj.Object { return gitobj.Blob(r.text().File(r.stamp())) }
+func (r *row) blobObject() gitobj.Object { return gitobj.Blob(r.text().Stamped(r.stamp())) }
 
 func (r *row) signed(workspace string) []byte {
 	return fmt.Appendf(nil, "%s\n%s\n%s\n%s\n%s\n%s", workspace, r.branch, r.file, r.id, r.blob, r.record)

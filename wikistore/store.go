@@ -59,6 +59,8 @@ type Store struct {
 	index  pageIndex
 
 	repaired atomic.Bool
+	// listedKey is the newest in the signers file. The directory's lock guards it.
+	listedKey ledger.KeyID
 	// loose estimates the bytes exported since the last repack, which is asked
 	// for on grown when they are many.
 	loose atomic.Int64

@@ -28,6 +28,8 @@ const (
 // ErrBadText is wrapped by every refusal of a page's text.
 var ErrBadText = errors.New("not valid as a page's text")
 
+var errTooLong = fmt.Errorf("%w: it is over 1 MiB; split it into several pages", ErrBadText)
+
 // Text is a page as its author wrote it, less any claim to provenance.
 type Text struct {
 	Body string
@@ -40,22 +42,19 @@ type Text struct {
 // Text without that key comes back byte for byte.
 func CleanText(body string) (Text, error) {
 	switch {
-	case len(body) > MaxBytes:
-		return Text{}, fmt.Errorf("%w: it is over %d bytes; split it into several pages", ErrBadText, MaxBytes)
+	case len(body) > MaxBytes+maxFrontmatter:
+		return Text{}, errTooLong
 	case !utf8.ValidString(body) || strings.Contains(body, "\x00"):
 		return Text{}, fmt.Errorf("%w: it is not UTF-8 or holds a NUL; save it as UTF-8", ErrBadText)
 	}
 	for range maxBlocks {
 		opening, front, closing, rest := cutFrontmatter(body)
-		if opening == "" {
-			return Text{Body: body}, nil
-		}
 		kept := dropHiddenKey(dropPlainKey(front))
 		switch {
+		case kept == front && len(body) > MaxBytes:
+			return Text{}, errTooLong
 		case kept == front:
 			return Text{body, joinsSafely(front)}, nil
-		case len(kept)-len(front) > MaxBytes-len(body):
-			return CleanText(opening + kept + closing + rest) // which refuses it
 		case strings.TrimSpace(kept) == "":
 			body = opening[:strings.Index(opening, fence)] + rest
 		default:
@@ -65,9 +64,9 @@ func CleanText(body string) (Text, error) {
 	return Text{}, fmt.Errorf("%w: it opens with one provenance block after another; remove them", ErrBadText)
 }
 
-// File returns the page as git holds it, with stamp, which is lines of YAML,
+// Stamped returns the page as git holds it, with stamp, which is lines of YAML,
 // first in its frontmatter. Stored hashes depend on these exact bytes.
-func (t Text) File(stamp string) []byte {
+func (t Text) Stamped(stamp string) []byte {
 	if t.Joins {
 		opening := t.Body[:strings.IndexByte(t.Body, '\n')+1]
 		return []byte(opening + textdiff.MatchNewlines(stamp, opening) + t.Body[len(opening):])
@@ -179,6 +178,9 @@ func mergesProvenance(node *yaml.Node, seen map[*yaml.Node]bool) bool {
 // joinsSafely tries front below a stand-in for our block, and checks that the
 // block comes through unchanged and alone.
 func joinsSafely(front string) bool {
+	if front == "" {
+		return false
+	}
 	mapping := parseMapping(reservedKey + ":\n  ledger: 1\n" + front)
 	if mapping == nil || len(mapping.Content) < 4 || strings.Contains("\n"+front, "\n"+fence) {
 		return false
@@ -194,7 +196,7 @@ func joinsSafely(front string) bool {
 
 // parseMapping returns nil unless text is one YAML document that holds a mapping.
 func parseMapping(text string) *yaml.Node {
-	if len(text) > maxFrontmatter {
+	if text == "" || len(text) > maxFrontmatter {
 		return nil
 	}
 	var document, another yaml.Node

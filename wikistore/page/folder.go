@@ -1,0 +1,150 @@
+package page
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The most that one folder may hold to be read, since it becomes one commit.
+const (
+	MaxFolderFiles = 200_000
+	MaxFolderBytes = 256 << 20
+)
+
+// File is a Markdown file that can be a page.
+type File struct {
+	Path string
+	Text
+}
+
+// Folder is what ReadFolder found.
+type Folder struct {
+	Files []File
+	// Others counts what is not a Markdown file: attachments and links.
+	Others int
+	// Problems says, for each Markdown file that was left out, why.
+	Problems []error
+}
+
+// ReadFolder reads the Markdown in and below dir. It skips names that start
+// with a dot, such as .git and .obsidian, and follows no link, since one could
+// bring any of the reader's files into the wiki.
+func ReadFolder(dir string) (folder Folder, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return folder, fmt.Errorf("%w; give a folder of Markdown files", err)
+	}
+	defer root.Close()
+	size := 0
+	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			folder.Problems = append(folder.Problems, err)
+		case name != "." && strings.HasPrefix(entry.Name(), "."):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case entry.IsDir():
+		case !entry.Type().IsRegular() || !IsMarkdown(name):
+			folder.Others++
+		default:
+			file, err := readFile(root, name)
+			if err != nil {
+				folder.Problems = append(folder.Problems, err)
+				break
+			}
+			folder.Files, size = append(folder.Files, file), size+len(file.Body)
+		}
+		if len(folder.Files) > MaxFolderFiles || size > MaxFolderBytes {
+			return fmt.Errorf("%s holds over %d pages or %d MiB; import it in parts", dir, MaxFolderFiles, MaxFolderBytes>>20)
+		}
+		return nil
+	})
+	return folder, err
+}
+
+func readFile(root *os.Root, name string) (File, error) {
+	if _, err := CleanPath(name); err != nil {
+		return File{}, err
+	}
+	file, err := root.Open(name)
+	if err != nil {
+		return File{}, err
+	}
+	defer file.Close()
+	// In a clone our frontmatter comes on top of a full page, and UTF-16 doubles that.
+	raw, err := io.ReadAll(io.LimitReader(file, 4*MaxBytes))
+	if err != nil {
+		return File{}, err
+	}
+	text, err := CleanText(Decode(raw))
+	if err != nil {
+		return File{}, fmt.Errorf("%q is %w", name, err)
+	}
+	return File{name, text}, nil
+}
+
+// Decode returns a saved file's text: as it is, unless it is marked as UTF-16.
+func Decode(raw []byte) string {
+	if text := string(raw); !strings.HasPrefix(text, "\xff\xfe") && !strings.HasPrefix(text, "\xfe\xff") {
+		return text
+	}
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // it replaces what it cannot read
+	return string(decoded)
+}
+
+// FolderWriter writes pages into a folder, and never outside it.
+type FolderWriter struct {
+	root      *os.Root
+	overwrite bool
+	written   map[string]string // by fold
+}
+
+// NewFolderWriter makes dir if need be. Unless overwrite is set, a file that is
+// there with other text is an error.
+func NewFolderWriter(dir string, overwrite bool) (*FolderWriter, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	return &FolderWriter{root, overwrite, map[string]string{}}, err
+}
+
+// Write writes one page, leaving a file that is the same untouched.
+func (w *FolderWriter) Write(name, body string) error {
+	fold := Fold(name)
+	if twin, found := w.written[fold]; found && w.sameFile(name, twin) {
+		return fmt.Errorf("this disk cannot tell %q from %q; rename one of them", name, twin)
+	}
+	w.written[fold] = name
+	switch found, err := w.root.ReadFile(name); {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case Decode(found) == body:
+		return nil
+	case !w.overwrite:
+		return fmt.Errorf("%q is there already, with other text; import it first, or pass --overwrite", name)
+	}
+	if err := w.root.MkdirAll(path.Dir(name), 0o700); err != nil {
+		return err
+	}
+	return w.root.WriteFile(name, []byte(body), 0o600)
+}
+
+func (w *FolderWriter) sameFile(a, b string) bool {
+	first, err1 := w.root.Stat(a)
+	second, err2 := w.root.Stat(b)
+	return err1 == nil && err2 == nil && os.SameFile(first, second)
+}
+
+// Close releases the folder.
+func (w *FolderWriter) Close() error { return w.root.Close() }
