@@ -30,7 +30,7 @@ const (
 	SendDeferred                  // an approved reply waits for the domain's health
 )
 
-// A Ref is the id of the queue item, decision or session that an alert links
+// A Ref is the id of the queue item or the session that an alert links
 // to. The zero Ref leads to the page for the alert's kind.
 type Ref struct{ id string }
 

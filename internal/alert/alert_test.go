@@ -32,7 +32,7 @@ func setUp(t *testing.T, channels ...string) *fixture {
 	f := &fixture{T: t, now: time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC), fail: map[string]error{}, gotten: map[string][]notify.Message{}}
 	f.Notifier = Notifier{
 		Scope:   dbtest.Open(t, db.Main),
-		Pages:   func(kind Kind, ref Ref) string { return fmt.Sprintf("/%d/%s", kind, ref.ID()) },
+		Site:    "https://example.org/",
 		Waiting: func(context.Context) (Digest, error) { return f.waiting, nil },
 		Now:     func() time.Time { return f.now },
 		Sender: notify.Sender{Mail: func(_ context.Context, c notify.Channel, m notify.Message) error {
@@ -89,9 +89,9 @@ func TestAlertsGoOnceGravestFirst(t *testing.T) {
 	f.raise(Alert{RiskHeld, provenance.PayInvoice, About(itemID)}, Alert{Kind: Canary})
 	want := notify.Message{
 		Title: "chiusa (default): a decoy was touched",
-		Text: "An agent tried to send out a planted decoy. The call was blocked and its session frozen.\nhttp://127.0.0.1:8025/1/\n\n" +
-			"A risk action is held until you decide.\nPAY_INVOICE http://127.0.0.1:8025/4/" + itemID,
-		Link:   "http://127.0.0.1:8025/1/",
+		Text: "An agent tried to send out a planted decoy. The call was blocked and its session frozen.\nhttps://example.org/ledger?workspace=default\n\n" +
+			"A risk action is held until you decide.\nPAY_INVOICE https://example.org/queue/" + itemID + "?workspace=default",
+		Link:   "https://example.org/ledger?workspace=default",
 		Urgent: true,
 	}
 	if got := f.after(0, 1); got != want {
@@ -180,14 +180,14 @@ func TestAFloodIsCappedAndHidesNoCanary(t *testing.T) {
 
 func TestTheDigestComesOnceADayIfAnythingWaits(t *testing.T) {
 	f := setUp(t, "a")
-	f.write(func(tx *db.Tx) error { return PutSettings(t.Context(), tx, Settings{"https://example.org/", "07:30"}) })
+	f.write(func(tx *db.Tx) error { return SetDigestTime(t.Context(), tx, "7:30") })
 	f.after(24*time.Hour, 0)
 	f.waiting = Digest{Drafts: 2, Calls: 1, Oldest: f.now.Add(-48 * time.Hour), First: []Ref{About(itemID)}}
 	f.after(22*time.Hour+29*time.Minute, 0)
 	want := notify.Message{
 		Title: "chiusa (default): 3 items to review",
-		Text:  "Waiting: 1 held call, 2 drafts. The oldest has waited 2 days.\nhttps://example.org/0/\n\n1. https://example.org/0/" + itemID,
-		Link:  "https://example.org/0/",
+		Text:  "Waiting: 1 held call, 2 drafts. The oldest has waited 2 days.\nhttps://example.org/queue?workspace=default\n\n1. https://example.org/queue/" + itemID + "?workspace=default",
+		Link:  "https://example.org/queue?workspace=default",
 	}
 	if got := f.after(time.Minute, 1); got != want {
 		t.Errorf("got %+v", got)

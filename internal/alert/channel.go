@@ -1,11 +1,11 @@
 package alert
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -113,50 +113,37 @@ func (c Channel) save(ctx context.Context, tx *db.Tx) error {
 	return prune(ctx, tx)
 }
 
-// Settings are what a workspace's channels share.
-type Settings struct {
-	// Site is the address of chiusa's pages as the owner's browser reaches them.
-	Site string `json:"site"`
-	// DigestTime is the time of day of the digest, as 08:00 on the server's clock.
-	DigestTime string `json:"digest_time"`
-}
-
 const (
-	settings          db.Setting[Settings] = "notify"
-	defaultSite                            = "http://127.0.0.1:8025"
-	defaultDigestTime                      = "08:00"
-	clockLayout                            = "15:04"
+	digestTime        db.Setting[string] = "digest-time"
+	defaultDigestTime                    = "08:00"
+	clockLayout                          = "15:04"
 )
 
-// GetSettings returns the settings, with the defaults filled in.
-func GetSettings(ctx context.Context, q db.Querier) (Settings, error) {
-	s, err := settings.Get(ctx, q)
-	if s == (Settings{}) {
-		s = Settings{Site: defaultSite, DigestTime: defaultDigestTime}
-	}
-	return s, err
+// DigestTime returns the time of day of the digest, on the server's clock.
+func DigestTime(ctx context.Context, q db.Querier) (string, error) {
+	clock, err := digestTime.Get(ctx, q)
+	return cmp.Or(clock, defaultDigestTime), err
 }
 
-// PutSettings checks and stores the settings.
-func PutSettings(ctx context.Context, tx *db.Tx, s Settings) error {
-	site, err := url.Parse(strings.TrimSpace(s.Site))
-	if err != nil || site.Host == "" || site.Scheme != "http" && site.Scheme != "https" ||
-		site.User != nil || site.RawQuery != "" || site.Fragment != "" {
-		return errors.New("the site is not a plain address: give one such as https://chiusa.example.org")
+// SetDigestTime takes a time of day such as 08:00.
+func SetDigestTime(ctx context.Context, tx *db.Tx, clock string) error {
+	parsed, err := time.Parse(clockLayout, strings.TrimSpace(clock))
+	if err != nil {
+		return fmt.Errorf("%.20q is not a time of day: write it as 08:00", clock)
 	}
-	s.Site = strings.TrimRight(site.String(), "/")
-	if _, err := time.Parse(clockLayout, s.DigestTime); err != nil {
-		return fmt.Errorf("%.20q is not a time of day: write it as 08:00", s.DigestTime)
-	}
-	return settings.Put(ctx, tx, s)
+	return digestTime.Put(ctx, tx, parsed.Format(clockLayout))
 }
 
-// lastDigestTime returns the latest moment, not after now, at which a digest fell due.
-func (s Settings) lastDigestTime(now time.Time) time.Time {
-	clock, _ := time.Parse(clockLayout, s.DigestTime) // checked when stored
+// lastDigestDue returns the latest moment, not after now, at which a digest fell due.
+func lastDigestDue(ctx context.Context, q db.Querier, now time.Time) (time.Time, error) {
+	text, err := DigestTime(ctx, q)
+	if err != nil {
+		return time.Time{}, err
+	}
+	clock, err := time.Parse(clockLayout, text)
 	due := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
 	if due.After(now) {
-		return due.AddDate(0, 0, -1)
+		due = due.AddDate(0, 0, -1)
 	}
-	return due
+	return due, err
 }

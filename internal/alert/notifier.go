@@ -25,7 +25,8 @@ const (
 type Notifier struct {
 	Scope  db.Scope
 	Sender notify.Sender
-	Pages  Pages
+	// Site is where people reach the pages.
+	Site string
 	// Waiting counts the queue for the digest.
 	Waiting func(context.Context) (Digest, error)
 	Now     func() time.Time
@@ -41,14 +42,14 @@ func (n Notifier) Deliver(ctx context.Context) error {
 		return err
 	}
 	err := n.Scope.TryHold(ctx, lease, func(ctx context.Context) error {
-		due, s, err := n.due(ctx) // another node may have just finished
+		due, digestDue, err := n.due(ctx) // another node may have just finished
 		if err != nil {
 			return err
 		}
 		errs := make([]error, len(due))
 		var group sync.WaitGroup
 		for i, c := range due {
-			group.Go(func() { errs[i] = n.deliverTo(ctx, c, s) })
+			group.Go(func() { errs[i] = n.deliverTo(ctx, c, digestDue) })
 		}
 		group.Wait()
 		return errors.Join(errs...)
@@ -59,24 +60,24 @@ func (n Notifier) Deliver(ctx context.Context) error {
 	return err
 }
 
-func (n Notifier) due(ctx context.Context) ([]Channel, Settings, error) {
+// due returns the channels that have something to hear, and when the last digest fell due.
+func (n Notifier) due(ctx context.Context) (_ []Channel, digestDue time.Time, _ error) {
 	channels, err := Channels(ctx, n.Scope)
 	if err != nil || len(channels) == 0 {
-		return nil, Settings{}, err
+		return nil, digestDue, err
 	}
-	s, err := GetSettings(ctx, n.Scope)
-	if err != nil {
-		return nil, s, err
+	now := n.Now()
+	if digestDue, err = lastDigestDue(ctx, n.Scope, now); err != nil {
+		return nil, digestDue, err
 	}
 	last, err := lastSeq(ctx, n.Scope)
-	now := n.Now()
 	return slices.DeleteFunc(channels, func(c Channel) bool {
-		return now.Before(c.quietUntil) || c.toldSeq >= last && !c.digestAt.Before(s.lastDigestTime(now))
-	}), s, err
+		return now.Before(c.quietUntil) || c.toldSeq >= last && !c.digestAt.Before(digestDue)
+	}), digestDue, err
 }
 
-func (n Notifier) deliverTo(ctx context.Context, c Channel, s Settings) error {
-	now, words := n.Now(), n.writer(s)
+func (n Notifier) deliverTo(ctx context.Context, c Channel, digestDue time.Time) error {
+	now, words := n.Now(), n.writer()
 	last, err := lastSeq(ctx, n.Scope)
 	if err != nil {
 		return err
@@ -94,7 +95,7 @@ func (n Notifier) deliverTo(ctx context.Context, c Channel, s Settings) error {
 			c.toldSeq = last
 			c.hourSent++
 		}
-	case c.digestAt.Before(s.lastDigestTime(now)):
+	case c.digestAt.Before(digestDue):
 		digest, err := n.Waiting(ctx)
 		if err != nil {
 			return err
@@ -144,12 +145,8 @@ func (n Notifier) Test(ctx context.Context, name string) error {
 		if i < 0 {
 			return noChannel(name)
 		}
-		s, err := GetSettings(ctx, n.Scope)
-		if err != nil {
-			return err
-		}
 		c := channels[i]
-		n.attempt(ctx, &c, n.writer(s).test())
+		n.attempt(ctx, &c, n.writer().test())
 		if err := n.Scope.Write(ctx, func(tx *db.Tx) error { return c.save(ctx, tx) }); err != nil {
 			return err
 		}
@@ -160,6 +157,6 @@ func (n Notifier) Test(ctx context.Context, name string) error {
 	})
 }
 
-func (n Notifier) writer(s Settings) writer {
-	return writer{workspace: n.Scope.Workspace(), site: s.Site, pages: n.Pages}
+func (n Notifier) writer() writer {
+	return writer{workspace: n.Scope.Workspace(), site: n.Site}
 }

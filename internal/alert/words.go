@@ -2,6 +2,7 @@ package alert
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -21,18 +22,27 @@ const DigestLinks = 10
 
 func (d Digest) total() int { return d.Proposals + d.Drafts + d.Calls }
 
-// A Pages function returns the path of the page for an alert. For the zero
-// Kind it is that of a queue item, or of the queue.
-type Pages func(Kind, Ref) string
-
 // writer words notifications for one workspace.
 type writer struct {
 	workspace string
 	site      string
-	pages     Pages
 }
 
-func (w writer) link(kind Kind, ref Ref) string { return w.site + w.pages(kind, ref) }
+// link leads to what ref names, or else to the page for that kind of alert.
+func (w writer) link(kind Kind, ref Ref) string {
+	path := "/queue"
+	switch {
+	case strings.HasPrefix(ref.id, "q_"):
+		path = "/queue/" + ref.id
+	case strings.HasPrefix(ref.id, "s_"):
+		path = "/sessions/" + ref.id
+	case kind == DNSDrift || kind == SendDeferred:
+		path = "/domains"
+	case kind == Canary || kind == Tampering || kind == Blocked:
+		path = "/ledger"
+	}
+	return strings.TrimRight(w.site, "/") + path + "?workspace=" + url.QueryEscape(w.workspace)
+}
 
 func (w writer) title(words string) string { return fmt.Sprintf("chiusa (%s): %s", w.workspace, words) }
 
