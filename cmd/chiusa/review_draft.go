@@ -1,9 +1,80 @@
 package main
 
-import "chiusa/internal/workspace"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
 
-type draftFlags struct{}
+	"chiusa/internal/outbox"
+	"chiusa/internal/workspace"
+)
 
-func (f *draftFlags) choice() (workspace.DraftChoice, error) { return workspace.DraftChoice{}, nil }
+type draftFlags struct {
+	To        string   `xor:"recipient" placeholder:"ADDRESSES" help:"Send it to these, separated by commas."`
+	ReplyTo   bool     `xor:"recipient" help:"Send it to the message's Reply-To, in place of its sender."`
+	Subject   string   `help:"Change the subject."`
+	Body      *os.File `placeholder:"FILE" help:"Send this text in place of the agent's; - is standard input."`
+	Mailbox   string   `placeholder:"NAME" help:"Send it from this mailbox."`
+	ToDrafts  bool     `help:"Put it in the mailbox's Drafts folder, for your own mail client, and send nothing."`
+	SendAgain bool     `help:"Send it although it may have been sent already."`
+}
 
-func showDraft(*console, *workspace.DraftView) {}
+func (f *draftFlags) choice() (workspace.DraftChoice, error) {
+	choice := workspace.DraftChoice{
+		Edit:    outbox.Edit{To: f.To, UseReplyTo: f.ReplyTo, Subject: f.Subject},
+		Mailbox: f.Mailbox, ToDrafts: f.ToDrafts, SendAgain: f.SendAgain,
+	}
+	if f.Body == nil {
+		return choice, nil
+	}
+	defer f.Body.Close()
+	// Reading more than a body can hold, even with CRLF, gets a long one refused and not cut.
+	body, err := io.ReadAll(io.LimitReader(f.Body, 2*outbox.MaxBody+1))
+	if err == nil && len(body) == 0 {
+		err = errors.New("the file given with --body is empty; write the text to send, or reject the draft")
+	}
+	choice.Body = string(body)
+	return choice, err
+}
+
+func showDraft(out *console, d *workspace.DraftView) {
+	field := func(name, value, advice string) {
+		if value != "" {
+			out.line("%-10s %s%s", name+":", value, advice)
+		}
+	}
+	field("From", d.From, "")
+	field("To", cmp.Or(strings.Join(d.To, ", "), "nobody yet; approve it with --to"), "")
+	field("Suggested", strings.Join(d.Suggested, ", "), " (by the agent, after reading outside text)")
+	field("Reply-To", d.ReplyTo, " (asked for by the message; used only with --reply-to)")
+	field("Subject", d.Subject, "")
+	field("Warning", d.Warning, "")
+	out.line("")
+	out.text(d.Body)
+
+	var notes []string
+	for _, piece := range d.Pieces {
+		switch piece.Origin {
+		case outbox.FromWiki:
+			notes = append(notes, fmt.Sprintf("from the page %s: %s", piece.Ref, piece.Text))
+		case outbox.FromMail:
+			notes = append(notes, fmt.Sprintf("from another message, %s: %s", piece.Ref, piece.Text))
+		case outbox.NewLink:
+			notes = append(notes, "a link that is not in the thread: "+piece.Text)
+		case outbox.Invisible:
+			notes = append(notes, "invisible characters: "+piece.Text)
+		}
+	}
+	if d.Unchecked {
+		notes = append(notes, "the session had read more than this draft was compared with")
+	}
+	if len(notes) > 0 {
+		out.line("")
+	}
+	for _, note := range notes {
+		out.line("! %s", note)
+	}
+}

@@ -36,6 +36,7 @@ type Ref struct{ id string }
 
 // About refers to an id made by db.NewID. Anything else gives the zero Ref.
 func About(id string) Ref {
+	id, _, _ = strings.Cut(id, "-") // a queue item's version: the link is to its latest
 	prefix, digits, _ := strings.Cut(id, "_")
 	if len(prefix) < 1 || len(prefix) > 3 || strings.Trim(prefix, "abcdefghijklmnopqrstuvwxyz") != "" ||
 		len(digits) != 16 || strings.Trim(digits, "0123456789abcdef") != "" {

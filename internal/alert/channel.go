@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,8 +14,10 @@ import (
 
 const maxChannels = 20
 
-// ErrNoChannel means that no channel has the name.
-var ErrNoChannel = errors.New("no such notification channel")
+// A Mistake is an error in what a person asked for.
+type Mistake struct{ error }
+
+func mistake(format string, args ...any) error { return Mistake{fmt.Errorf(format, args...)} }
 
 // A Channel is a named place that notifications go to, and how it has fared.
 // It gives none of its secrets away.
@@ -39,17 +40,17 @@ type Channel struct {
 // AddChannel adds a channel, which hears of what happens from now on.
 func AddChannel(ctx context.Context, tx *db.Tx, name string, target notify.Channel, now time.Time) error {
 	if name == "" || len(name) > 40 || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
-		return fmt.Errorf("%.50q cannot name a channel: use up to 40 lower-case letters, digits, - and _", name)
+		return mistake("%.50q cannot name a channel: use up to 40 lower-case letters, digits, - and _", name)
 	}
 	if err := target.Check(); err != nil {
-		return err
+		return Mistake{err}
 	}
 	channels, err := Channels(ctx, tx)
 	if err != nil {
 		return err
 	}
 	if len(channels) >= maxChannels {
-		return fmt.Errorf("a workspace has at most %d channels: remove one with 'chiusa notify remove'", maxChannels)
+		return mistake("a workspace has at most %d channels: remove one with 'chiusa notify remove'", maxChannels)
 	}
 	seq, err := lastSeq(ctx, tx)
 	if err != nil {
@@ -57,7 +58,7 @@ func AddChannel(ctx context.Context, tx *db.Tx, name string, target notify.Chann
 	}
 	for _, other := range channels {
 		if other.Name == name {
-			return fmt.Errorf("there is already a channel %q: choose another name, or run 'chiusa notify remove %[1]s'", name)
+			return mistake("there is already a channel %q: choose another name, or run 'chiusa notify remove %[1]s'", name)
 		}
 	}
 	plain, err := json.Marshal(target)
@@ -81,7 +82,7 @@ func RemoveChannel(ctx context.Context, tx *db.Tx, name string) error {
 }
 
 func noChannel(name string) error {
-	return fmt.Errorf("%w: %.50q; 'chiusa notify list' shows them", ErrNoChannel, name)
+	return mistake("there is no channel %.50q; 'chiusa notify list' shows them", name)
 }
 
 // Channels lists the channels by name.
@@ -129,7 +130,7 @@ func DigestTime(ctx context.Context, q db.Querier) (string, error) {
 func SetDigestTime(ctx context.Context, tx *db.Tx, clock string) error {
 	parsed, err := time.Parse(clockLayout, strings.TrimSpace(clock))
 	if err != nil {
-		return fmt.Errorf("%.20q is not a time of day: write it as 08:00", clock)
+		return mistake("%.20q is not a time of day: write it as 08:00", clock)
 	}
 	return digestTime.Put(ctx, tx, parsed.Format(clockLayout))
 }

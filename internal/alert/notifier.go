@@ -134,7 +134,8 @@ func (n Notifier) attempt(ctx context.Context, c *Channel, m notify.Message) (do
 	return false
 }
 
-// Test sends a test message to a channel now, and returns the service's complaint.
+// Test sends a test message to a channel now, and returns the service's
+// complaint as a *notify.Error.
 func (n Notifier) Test(ctx context.Context, name string) error {
 	return n.Scope.Hold(ctx, lease, func(ctx context.Context) error {
 		channels, err := Channels(ctx, n.Scope)
@@ -151,7 +152,7 @@ func (n Notifier) Test(ctx context.Context, name string) error {
 			return err
 		}
 		if c.LastError != "" {
-			return errors.New(c.LastError)
+			return &notify.Error{Reason: c.LastError}
 		}
 		return nil
 	})

@@ -22,6 +22,7 @@ const (
 
 // An Account is a mailbox as the courier uses it.
 type Account struct {
+	Name string
 	From mail.Address
 	Dial Dialer
 	// FileSent stores a copy of a sent message. It is nil where the provider
@@ -34,13 +35,13 @@ type Account struct {
 // any nodes: a lease lets one work at a time.
 type Courier struct {
 	Scope db.Scope
-	// Account opens a mailbox. A *SendError says that it never will.
-	Account func(ctx context.Context, mailbox string) (Account, error)
-	// Defer returns why no mail should leave from an address just now, or "".
-	Defer func(ctx context.Context, from string) (string, error)
+	// Account opens a draft's mailbox. A *SendError says that it never will.
+	Account func(context.Context, Draft) (Account, error)
+	// Defer returns why a draft should not leave from its address just now, or "".
+	Defer func(context.Context, Draft) (string, error)
 	// Ended is called in the transaction that takes a draft from the courier:
-	// as Sent or Saved, or for a person as Waiting or Unknown. It may change Item.
-	Ended func(ctx context.Context, tx *db.Tx, d *Draft) error
+	// as Sent or Saved, or for a person as Waiting or Unknown.
+	Ended func(ctx context.Context, tx *db.Tx, d Draft) error
 	Now   func() time.Time
 }
 
@@ -92,14 +93,14 @@ func (c Courier) attempt(ctx context.Context, d *Draft) error {
 	if d.State == Queued && c.Now().Sub(d.Approved) > patience {
 		return c.end(ctx, d, Waiting, oneLine("it could not be delivered within two days of its approval. "+d.Trouble))
 	}
-	account, err := c.Account(ctx, d.Mailbox)
+	account, err := c.Account(ctx, *d)
 	switch {
 	case err != nil:
 		return c.failed(ctx, d, notSent(err))
 	case d.State == Sent:
 		return c.file(ctx, d, account)
 	case d.Route == ToDrafts:
-		d.From, d.Dated = account.From, c.Now()
+		d.Mailbox, d.From, d.Dated = account.Name, account.From, c.Now()
 		if err := c.store(ctx, d, account.FileDraft); err != nil {
 			return c.failed(ctx, d, notSent(err))
 		}
@@ -109,14 +110,14 @@ func (c Courier) attempt(ctx context.Context, d *Draft) error {
 }
 
 func (c Courier) send(ctx context.Context, d *Draft, account Account) error {
-	why, err := c.Defer(ctx, account.From.Address)
+	d.Mailbox, d.From, d.Dated = account.Name, account.From, c.Now()
+	why, err := c.Defer(ctx, *d)
 	if err == nil && why != "" {
 		err = errors.New(why)
 	}
 	if err != nil {
 		return c.failed(ctx, d, &SendError{TryLater, err})
 	}
-	d.From, d.Dated = account.From, c.Now()
 	raw, err := d.bytes()
 	if err != nil {
 		return c.failed(ctx, d, &SendError{Refused, err})
@@ -148,9 +149,9 @@ func (c Courier) sent(ctx context.Context, d *Draft) error {
 		if err != nil {
 			return err
 		}
-		d.version, d.Item = current.version, current.Item
+		d.version = current.version
 		d.State, d.Trouble, d.Attempts = Sent, "", 0
-		if err := c.Ended(ctx, tx, d); err != nil {
+		if err := c.Ended(ctx, tx, *d); err != nil {
 			return err
 		}
 		return Save(ctx, tx, d)
@@ -199,7 +200,7 @@ func (c Courier) failed(ctx context.Context, d *Draft, failure *SendError) error
 func (c Courier) end(ctx context.Context, d *Draft, state State, trouble string) error {
 	d.State, d.Trouble, d.Due = state, trouble, time.Time{}
 	return c.write(ctx, func(ctx context.Context, tx *db.Tx) error {
-		if err := c.Ended(ctx, tx, d); err != nil {
+		if err := c.Ended(ctx, tx, *d); err != nil {
 			return err
 		}
 		return Save(ctx, tx, d)

@@ -42,15 +42,15 @@ func setUp(t *testing.T) *fixture {
 	}
 	f.Courier = Courier{
 		Scope: dbtest.OpenDB(t, f.config, db.Main).Workspace("default"),
-		Account: func(context.Context, string) (Account, error) {
+		Account: func(context.Context, Draft) (Account, error) {
 			return Account{
 				From:     mail.Address{Address: "ada@example.org"},
 				Dial:     func(context.Context) (*smtp.Client, error) { return smtp.Dial(f.server.Addr) },
 				FileSent: folder(&f.sent), FileDraft: folder(&f.drafts),
 			}, nil
 		},
-		Defer: func(context.Context, string) (string, error) { return f.deferred, nil },
-		Ended: func(_ context.Context, _ *db.Tx, d *Draft) error {
+		Defer: func(context.Context, Draft) (string, error) { return f.deferred, nil },
+		Ended: func(_ context.Context, _ *db.Tx, d Draft) error {
 			f.ended = append(f.ended, d.State)
 			return nil
 		},
@@ -149,7 +149,7 @@ func TestACrashAfterTheServerAcceptedEndsAsUnknown(t *testing.T) {
 	f := setUp(t)
 	d := f.approved(BySMTP)
 	dying := f.Courier
-	dying.Ended = func(context.Context, *db.Tx, *Draft) error { runtime.Goexit(); return nil }
+	dying.Ended = func(context.Context, *db.Tx, Draft) error { runtime.Goexit(); return nil }
 	var group sync.WaitGroup
 	group.Go(func() { _ = dying.DeliverDue(t.Context()) })
 	group.Wait()
@@ -166,9 +166,9 @@ func TestNodesSendEachDraftOnce(t *testing.T) {
 	for range 3 {
 		node := f.Courier
 		node.Scope = dbtest.OpenDB(t, f.config, db.Main).Workspace("default")
-		node.Ended = func(context.Context, *db.Tx, *Draft) error { return nil }
-		node.Account = func(ctx context.Context, name string) (Account, error) {
-			account, err := f.Account(ctx, name)
+		node.Ended = func(context.Context, *db.Tx, Draft) error { return nil }
+		node.Account = func(ctx context.Context, d Draft) (Account, error) {
+			account, err := f.Account(ctx, d)
 			account.FileSent = nil
 			return account, err
 		}
@@ -189,7 +189,7 @@ func TestNodesSendEachDraftOnce(t *testing.T) {
 func TestADraftTakenBackWhileConnectingIsNotSent(t *testing.T) {
 	f := setUp(t)
 	d := f.approved(BySMTP)
-	f.Defer = func(ctx context.Context, _ string) (string, error) {
+	f.Defer = func(ctx context.Context, _ Draft) (string, error) {
 		return "", f.Scope.Write(ctx, func(tx *db.Tx) error { return Withdraw(ctx, tx, &d, "taken back") })
 	}
 	f.after(0, d, Waiting, 0, "taken back")

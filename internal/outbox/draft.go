@@ -55,20 +55,30 @@ var ErrChanged = errors.New("the draft has changed meanwhile")
 var ErrUnderWay = errors.New("a reply to this message is already with a person or on its way; " +
 	"do not write another, and call queue_status to follow it")
 
+// composedPerDay keeps one key from flooding the queue. Replies are bounded by
+// the mail that there is to answer.
+const composedPerDay = 200
+
+// ErrQuota means that a key has composed composedPerDay letters in a day.
+var ErrQuota = errors.New("this key has composed 200 new messages in a day, which is the limit; stop, and tell your owner")
+
 // A Draft is a letter and what has become of it. Its letter, ReplyTo, Suggested
 // and Trouble are outside or agent text.
 type Draft struct {
 	ID      string `json:"id"`
 	Message string `json:"message,omitempty"` // the stored message that it answers
 	Mailbox string `json:"mailbox,omitempty"` // the account that sends it; empty if not yet known
-	Session string `json:"session"`
-	Item    string `json:"item,omitempty"` // its place in the review queue
+	Key     string `json:"key"`
 	Letter
 	// ReplyTo is where the answered message asked for replies to go, if that
 	// is not its sender.
 	ReplyTo string `json:"reply_to,omitempty"`
 	// Suggested is whom a tainted agent wanted to write to.
 	Suggested []string `json:"suggested,omitempty"`
+	// Pieces is the body with its highlights, until a person edits it.
+	Pieces []Piece `json:"pieces,omitempty"`
+	// Unchecked is true if the session had read more than the highlights cover.
+	Unchecked bool `json:"unchecked,omitempty"`
 
 	State State `json:"state"`
 	Route Route `json:"route,omitempty"`
@@ -128,9 +138,19 @@ func Approved(ctx context.Context, q db.Querier, limit int) ([]Draft, error) {
 
 // Add stores d as a new waiting draft, and gives it its id.
 func Add(ctx context.Context, tx *db.Tx, d *Draft, now time.Time) error {
+	if d.Message == "" {
+		composed, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM drafts
+			WHERE workspace = $1 AND message = '' AND created_at > $2 AND key_id = $3`, now.Add(-24*time.Hour), d.Key)
+		if err != nil {
+			return err
+		}
+		if composed >= composedPerDay {
+			return ErrQuota
+		}
+	}
 	d.ID, d.State, d.Created = db.NewID("d"), Waiting, now.UTC()
-	return tx.Exec(ctx, `INSERT INTO drafts (workspace, id, version, message, recipient, state, route, due_at, created_at, details)
-		VALUES ($1, $2, 0, $3, $4, $5, '', 0, $6, $7)`, d.ID, d.Message, d.recipient(), d.State, now, db.JSON(d))
+	return tx.Exec(ctx, `INSERT INTO drafts (workspace, id, key_id, version, message, recipient, state, route, due_at, created_at, details)
+		VALUES ($1, $2, $3, 0, $4, $5, $6, '', 0, $7, $8)`, d.ID, d.Key, d.Message, d.recipient(), d.State, now, db.JSON(d))
 }
 
 // Save stores the changes to a draft, or returns ErrChanged if it has been
@@ -145,6 +165,54 @@ func Save(ctx context.Context, tx *db.Tx, d *Draft) error {
 		return ErrChanged
 	}
 	d.version++
+	return nil
+}
+
+// Rewrite puts what an agent wrote anew in the place of its earlier draft.
+func Rewrite(ctx context.Context, tx *db.Tx, d *Draft, earlier Draft) error {
+	if earlier.State != Waiting || !earlier.Approved.IsZero() {
+		return ErrUnderWay // a person may have edited it
+	}
+	d.ID, d.State, d.Created, d.version = earlier.ID, Waiting, earlier.Created, earlier.version
+	return Save(ctx, tx, d)
+}
+
+// An Edit is what a person changes in a draft. Empty fields change nothing.
+type Edit struct {
+	Subject, Body string
+	// To is a comma-separated list of addresses.
+	To string
+	// UseReplyTo sends the reply where the answered message asked.
+	UseReplyTo bool
+}
+
+// Apply checks the edit and makes it.
+func (d *Draft) Apply(edit Edit) (err error) {
+	if edit.UseReplyTo {
+		if d.ReplyTo == "" || edit.To != "" {
+			return errors.New("Reply-To can be chosen only if the message has one of its own, and in place of other recipients")
+		}
+		edit.To = d.ReplyTo
+	}
+	if edit.To != "" {
+		if d.To, err = ParseRecipients(edit.To); err != nil {
+			return err
+		}
+	}
+	if edit.Subject != "" {
+		if d.Subject, err = CleanSubject(edit.Subject); err != nil {
+			return err
+		}
+	}
+	if edit.Body != "" {
+		body, err := CleanBody(edit.Body)
+		if err != nil {
+			return err
+		}
+		if body != d.Body {
+			d.Body, d.Pieces = body, []Piece{{Text: body}}
+		}
+	}
 	return nil
 }
 
@@ -173,6 +241,19 @@ func Withdraw(ctx context.Context, tx *db.Tx, d *Draft, why string) error {
 // Unsent lists the drafts that are with the courier.
 func Unsent(ctx context.Context, q db.Querier) ([]Draft, error) {
 	return db.All(ctx, q, scanDraft, selectDrafts+`AND state IN ($2, $3) ORDER BY created_at`, Queued, Sending)
+}
+
+// Hasten makes every draft that the courier has work on due now, and returns their ids.
+func Hasten(ctx context.Context, tx *db.Tx, now time.Time) (ids []string, err error) {
+	drafts, err := db.All(ctx, tx, scanDraft, selectDrafts+`AND due_at > 0 ORDER BY created_at`)
+	for i := 0; err == nil && i < len(drafts); i++ {
+		d := &drafts[i]
+		if ids = append(ids, d.ID); d.Due.After(now) {
+			d.Due = now.UTC()
+			err = Save(ctx, tx, d)
+		}
+	}
+	return ids, err
 }
 
 // Doubt marks a draft as perhaps sent, which takes it from the courier.

@@ -2,6 +2,7 @@
 CREATE TABLE drafts (
     workspace  TEXT NOT NULL,
     id         TEXT NOT NULL,
+    key_id     TEXT NOT NULL,
     version    BIGINT NOT NULL,
     message    TEXT NOT NULL, -- the one it answers, or ''
     recipient  TEXT NOT NULL, -- the first, in lower case

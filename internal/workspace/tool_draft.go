@@ -1,0 +1,241 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"chiusa/extractor"
+	"chiusa/internal/auth"
+	"chiusa/internal/content"
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/internal/outbox"
+	"chiusa/internal/provenance"
+	"chiusa/internal/review"
+	"chiusa/internal/session"
+)
+
+// MailReplyArgs are the arguments of mail_reply.
+type MailReplyArgs struct {
+	ID   string `json:"id" jsonschema:"a message that this session has read"`
+	Body string `json:"body" jsonschema:"the reply as plain text, with no headers and no quoted history"`
+}
+
+// MailComposeArgs are the arguments of mail_compose.
+type MailComposeArgs struct {
+	To      string `json:"to,omitempty" jsonschema:"addresses, separated by commas"`
+	Subject string `json:"subject,omitempty"`
+	Body    string `json:"body" jsonschema:"plain text"`
+}
+
+// Drafted is the result of mail_reply and mail_compose.
+type Drafted struct {
+	Outcome string `json:"outcome" jsonschema:"drafted: it waits for a person; queued: the owner lets such replies out unreviewed, and it is on its way"`
+	To      string `json:"to" jsonschema:"whom it is addressed to; empty if a person will address it"`
+	Item    string `json:"item" jsonschema:"its id in queue_status"`
+}
+
+// The reasons for which a draft waits.
+const (
+	reasonReply       review.Reason = "reply"
+	reasonCompose     review.Reason = "compose"
+	reasonUnaddressed review.Reason = "unaddressed"
+	reasonReturned    review.Reason = "returned"
+	reasonMaybeSent   review.Reason = "maybe-sent"
+)
+
+// MailReply is the tool mail_reply.
+func (a *Agent) MailReply(ctx context.Context, args MailReplyArgs) (Drafted, error) {
+	// Reads only grow, so this needs no turn, and the slow comparison below holds no lock.
+	if err := a.requireRead(ctx, args.ID); err != nil {
+		return Drafted{}, err
+	}
+	parent, err := a.w.storedMail(ctx, args.ID)
+	if err != nil {
+		return Drafted{}, err
+	}
+	d, unfit := replyTo(parent, args.Body)
+	if unfit == nil {
+		if err := a.highlight(ctx, &d, &parent); err != nil {
+			return Drafted{}, err
+		}
+	}
+	return perform(ctx, a, "mail_reply", auth.ScopeDrafts, func(t *turn) (Drafted, error) {
+		if err := t.checkCanary(ctx, args.Body); err != nil {
+			return Drafted{}, err
+		}
+		if unfit != nil {
+			return Drafted{}, refuse(Invalid, "%w", unfit)
+		}
+		d.Key = a.key.ID
+		if err := t.keepReply(ctx, &d); err != nil {
+			return Drafted{}, err
+		}
+		item := review.Item{Reason: reasonReply, Message: args.ID, Detail: "A reply is a draft until a person sends it."}
+		if d.ReplyTo != "" {
+			item.Risk = review.Notable
+			item.Detail += " The message asks for replies to go to another address."
+		}
+		if slices.ContainsFunc(parent.Card.Flags, func(f extractor.Flag) bool { return f.Severity >= content.High }) {
+			item.Risk = review.Serious
+		}
+		return t.submitDraft(ctx, d, item, &parent)
+	})
+}
+
+// requireRead answers alike for a message that exists and one that does not.
+func (a *Agent) requireRead(ctx context.Context, id string) error {
+	if err := a.require(auth.ScopeDrafts); err != nil {
+		return err
+	}
+	for _, s := range a.contexts() {
+		read, err := session.WasShown(ctx, a.w.db, s, string(provenance.Mail.Source(strings.ToValidUTF8(strings.ReplaceAll(id, "\x00", "?"), "?"))))
+		if read || err != nil {
+			return err
+		}
+	}
+	return refuse(NotFound, "this session has read no message with that id; call mail_get or mail_list first")
+}
+
+// contexts returns the sessions whose reads the model may hold.
+func (a *Agent) contexts() []string {
+	if slices.Contains(a.sessions, a.key.Session) {
+		return a.sessions
+	}
+	return append(slices.Clip(a.sessions), a.key.Session)
+}
+
+func replyTo(parent storedMail, body string) (d outbox.Draft, err error) {
+	headers := parent.Headers
+	if !headers.SingleFrom {
+		return d, errors.New("the message does not have exactly one sender, so there is nobody to reply to; use mail_compose, and a person will address it")
+	}
+	d.Message = parent.ID
+	d.Letter, err = outbox.Reply(outbox.Parent{
+		From: parent.Card.From.Address, Subject: parent.Card.Subject,
+		MessageID: headers.MessageID, InReplyTo: []string{headers.InReplyTo}, References: headers.References,
+	}, body)
+	var asked []string
+	for _, address := range headers.ReplyTo {
+		asked = append(asked, address.Address)
+	}
+	if list := strings.Join(asked, ", "); list != parent.Card.From.Address {
+		d.ReplyTo = list
+	}
+	return d, err
+}
+
+// keepReply stores d as the message's one draft.
+func (t *turn) keepReply(ctx context.Context, d *outbox.Draft) error {
+	earlier, err := outbox.Latest(ctx, t.tx, d.Message)
+	if errors.Is(err, db.ErrNotFound) {
+		return outbox.Add(ctx, t.tx, d, time.Now())
+	}
+	if err != nil {
+		return err
+	}
+	item, err := review.Find(ctx, t.tx, review.Draft, earlier.ID)
+	switch {
+	case err != nil:
+		return err
+	case earlier.State == outbox.Sent || item.State != review.Pending && item.State != review.Approved:
+		return outbox.Add(ctx, t.tx, d, time.Now())
+	}
+	if err = outbox.Rewrite(ctx, t.tx, d, earlier); errors.Is(err, outbox.ErrUnderWay) {
+		return refuse(Conflict, "%w", err)
+	}
+	return err
+}
+
+// MailCompose is the tool mail_compose.
+func (a *Agent) MailCompose(ctx context.Context, args MailComposeArgs) (Drafted, error) {
+	if err := a.require(auth.ScopeDrafts); err != nil {
+		return Drafted{}, err
+	}
+	letter, unfit := outbox.Compose(args.To, args.Subject, args.Body)
+	d := outbox.Draft{Key: a.key.ID, Letter: letter}
+	if unfit == nil {
+		if err := a.highlight(ctx, &d, nil); err != nil {
+			return Drafted{}, err
+		}
+	}
+	return perform(ctx, a, "mail_compose", auth.ScopeDrafts, func(t *turn) (Drafted, error) {
+		if err := t.checkCanary(ctx, args.To, args.Subject, args.Body); err != nil {
+			return Drafted{}, err
+		}
+		if unfit != nil {
+			return Drafted{}, refuse(Invalid, "%w", unfit)
+		}
+		item := review.Item{Reason: reasonCompose, Risk: review.Notable, Detail: "New mail is a draft until a person sends it."}
+		if t.state.Tainted() {
+			d.To, d.Suggested = nil, d.To
+			item.Detail = "It was written after reading outside text, which may have chosen the recipient. Address it yourself."
+		}
+		if len(d.To) == 0 {
+			item.Reason = reasonUnaddressed
+		}
+		err := outbox.Add(ctx, t.tx, &d, time.Now())
+		if errors.Is(err, outbox.ErrQuota) {
+			err = refuse(TooMany, "%w", err)
+		}
+		if err != nil {
+			return Drafted{}, err
+		}
+		return t.submitDraft(ctx, d, item, nil)
+	})
+}
+
+// submitDraft queues and records a stored draft, and sends it on its way if the
+// owner has decided that beforehand. parent is nil unless it is a reply.
+func (t *turn) submitDraft(ctx context.Context, d outbox.Draft, item review.Item, parent *storedMail) (Drafted, error) {
+	settings, err := outbox.Setting.Get(ctx, t.tx)
+	if err != nil {
+		return Drafted{}, err
+	}
+	var route outbox.Route
+	if settings.ToDrafts {
+		route = outbox.ToDrafts
+	}
+	if settings.ValveOpen() && parent != nil {
+		why, err := t.valveStops(ctx, settings, d, *parent)
+		if err != nil {
+			return Drafted{}, err
+		}
+		if why == "" {
+			route = outbox.ByValve
+		} else {
+			item.Detail += " The valve did not let it out: " + why + "."
+		}
+	}
+	if slices.ContainsFunc(d.Pieces, func(p outbox.Piece) bool { return p.Origin != "" }) {
+		item.Risk = max(item.Risk, review.Notable)
+	}
+	describeDraft(&item, d)
+	if item, _, err = t.enqueue(ctx, item); err != nil {
+		return Drafted{}, err
+	}
+	drafted := Drafted{Outcome: "drafted", To: strings.Join(d.To, ", "), Item: item.ID}
+	record := ledger.Record{Kind: ledger.ToolDecision, Object: item.ID, Digest: item.Digest, Label: t.state.Label(), Verdict: "review"}
+	if route == outbox.ByValve {
+		drafted.Outcome, record.Verdict = "queued", "allow"
+	}
+	if _, err := t.record(ctx, record); err != nil || route == "" {
+		return drafted, err
+	}
+	if err := review.Close(ctx, t.tx, item, review.Approved, "setting:"+string(route), ""); err != nil {
+		return Drafted{}, err
+	}
+	t.tx.OnCommit(func() { t.w.wake(sendJob) })
+	return drafted, outbox.Approve(ctx, t.tx, &d, route, time.Now())
+}
+
+// describeDraft binds an item to the draft as it now is.
+func describeDraft(item *review.Item, d outbox.Draft) {
+	item.Kind, item.Ref, item.Digest, item.Title = review.Draft, d.ID, d.Digest(), d.Subject
+	if item.Title == "" {
+		item.Title = "(no subject)"
+	}
+}
