@@ -28,7 +28,7 @@ func (p *Person) AddChannel(ctx context.Context, name string, channel notify.Cha
 			if err != nil {
 				return err
 			}
-			channel.Mailbox = box.name
+			channel.Mailbox = box.Name
 		}
 		return asInvalid(alert.AddChannel(ctx, tx, name, channel, time.Now()))
 	})

@@ -51,13 +51,13 @@ func (draftKind) show(ctx context.Context, p *Person, view *ItemView) error {
 	if view.State != review.Pending {
 		return nil
 	}
-	boxes, err := p.w.sendingBoxes(ctx)
+	boxes, err := p.w.mail.Mailboxes(ctx)
 	if err != nil {
 		return err
 	}
 	for _, box := range boxes {
-		if box.canSend() {
-			view.Draft.Mailboxes = append(view.Draft.Mailboxes, box.name)
+		if canSend(box) {
+			view.Draft.Mailboxes = append(view.Draft.Mailboxes, box.Name)
 		}
 	}
 	box, err := p.w.mailboxFor(ctx, d, outbox.BySMTP)
@@ -68,7 +68,7 @@ func (draftKind) show(ctx context.Context, p *Person, view *ItemView) error {
 	if err != nil {
 		return err
 	}
-	view.Draft.Mailbox, view.Draft.From = box.name, box.Address
+	view.Draft.Mailbox, view.Draft.From = box.Name, box.Address
 	view.Draft.Warning, _, err = p.w.checkSending(ctx, box.Address)
 	return err
 }
@@ -96,7 +96,7 @@ func (draftKind) approve(ctx context.Context, dec *decision, approval Approval) 
 	if err != nil {
 		return fmt.Errorf("the draft is kept: %w", err)
 	}
-	d.Mailbox = box.name
+	d.Mailbox = box.Name
 	if err := outbox.Approve(ctx, dec.tx, &d, route, time.Now()); err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (a *Agent) MailReply(ctx context.Context, args MailReplyArgs) (Drafted, err
 	if err := a.requireRead(ctx, args.ID); err != nil {
 		return Drafted{}, err
 	}
-	parent, err := a.w.storedMail(ctx, args.ID)
+	parent, err := a.w.wholeMessage(ctx, args.ID)
 	if err != nil {
 		return Drafted{}, err
 	}
@@ -108,7 +108,7 @@ func (a *Agent) contexts() []string {
 	return append(slices.Clip(a.sessions), a.key.Session)
 }
 
-func replyTo(parent storedMail, body string) (d outbox.Draft, err error) {
+func replyTo(parent wholeMessage, body string) (d outbox.Draft, err error) {
 	headers := parent.Headers
 	if !headers.SingleFrom {
 		return d, errors.New("the message does not have exactly one sender, so there is nobody to reply to; use mail_compose, and a person will address it")
@@ -190,7 +190,7 @@ func (a *Agent) MailCompose(ctx context.Context, args MailComposeArgs) (Drafted,
 
 // submitDraft queues and records a stored draft, and sends it on its way if the
 // owner has decided that beforehand. parent is nil unless it is a reply.
-func (t *turn) submitDraft(ctx context.Context, d outbox.Draft, item review.Item, parent *storedMail) (Drafted, error) {
+func (t *turn) submitDraft(ctx context.Context, d outbox.Draft, item review.Item, parent *wholeMessage) (Drafted, error) {
 	settings, err := outbox.Setting.Get(ctx, t.tx)
 	if err != nil {
 		return Drafted{}, err
