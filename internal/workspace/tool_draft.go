@@ -64,7 +64,7 @@ func (a *Agent) MailReply(ctx context.Context, args MailReplyArgs) (Drafted, err
 		}
 	}
 	return perform(ctx, a, "mail_reply", auth.ScopeDrafts, func(t *turn) (Drafted, error) {
-		if err := t.checkCanary(ctx, args.Body); err != nil {
+		if err := t.refuseDecoys(ctx, args.Body); err != nil {
 			return Drafted{}, err
 		}
 		if unfit != nil {
@@ -163,7 +163,7 @@ func (a *Agent) MailCompose(ctx context.Context, args MailComposeArgs) (Drafted,
 		}
 	}
 	return perform(ctx, a, "mail_compose", auth.ScopeDrafts, func(t *turn) (Drafted, error) {
-		if err := t.checkCanary(ctx, args.To, args.Subject, args.Body); err != nil {
+		if err := t.refuseDecoys(ctx, args.To, args.Subject, args.Body); err != nil {
 			return Drafted{}, err
 		}
 		if unfit != nil {
