@@ -2,7 +2,6 @@ package wikistore
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -24,7 +23,7 @@ const (
 func (s *Store) Cite(ctx context.Context, tx *db.Tx, by Origin, source provenance.Source, quote string) (Result, error) {
 	quote = strings.Join(strings.Fields(quote), " ")
 	if quote == "" {
-		return Result{}, errors.New("the quote is empty; give words that occur in the source")
+		return Result{}, fmt.Errorf("an empty quote is %w; give words that occur in the source", page.ErrBadText)
 	}
 	// A page for each quotation, so that none that a person promoted is ever added to.
 	name := ledger.Digest(string(source) + "\n" + quote)

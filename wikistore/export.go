@@ -101,7 +101,9 @@ func (s *Store) advance(ctx context.Context, from, to tip, write func(gitobj.Obj
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", s.Path(), err)
 	}
-	s.noteLoose(size)
+	if s.loose.Add(size) > maxLooseBytes {
+		s.OnGrown()
+	}
 	return nil
 }
 

@@ -13,7 +13,7 @@ import (
 	"chiusa/wikistore/textdiff"
 )
 
-var errDeployOnly = errors.New("only a deploy gives system_authority; choose org_verified or lower")
+var errDeployOnly = fmt.Errorf("%w: only a deploy gives system_authority; choose org_verified or lower", ErrBadChoice)
 
 // Grant is the authority that a person gives to text. The caller has checked
 // that they hold it.
@@ -32,7 +32,7 @@ func (g Grant) applyTo(p *Provenance) error {
 		return errDeployOnly
 	}
 	if beyond := (g.Capabilities &^ p.Capabilities).Actions(); len(beyond) > 0 {
-		return fmt.Errorf("a page at %s cannot back %s; choose the level %s", p.Level, beyond[0], beyond[0].Needs())
+		return fmt.Errorf("%w: a page at %s cannot back %s; choose the level %s", ErrBadChoice, p.Level, beyond[0], beyond[0].Needs())
 	}
 	return nil
 }
@@ -200,7 +200,7 @@ func (s *Store) land(ctx context.Context, tx *db.Tx, d *deed, p proposed, g grou
 func (choice Promotion) chosenText(p proposed, g ground) (body string, deletes bool, err error) {
 	switch {
 	case choice.Text != nil && choice.Hunks != nil:
-		return "", false, errors.New("give either edited text or hunks, not both")
+		return "", false, fmt.Errorf("%w: give either edited text or hunks, not both", ErrBadChoice)
 	case choice.Text != nil:
 		return textdiff.MatchNewlines(*choice.Text, p.body), false, nil
 	case choice.Hunks == nil:
@@ -211,7 +211,7 @@ func (choice Promotion) chosenText(p proposed, g ground) (body string, deletes b
 	case len(hunks) == diff.Hunks && (len(hunks) == 0 || hunks[0] == 1 && hunks[len(hunks)-1] == diff.Hunks):
 		return p.body, p.Terms.Deletes, nil
 	case len(hunks) == 0 || hunks[0] < 1 || hunks[len(hunks)-1] > diff.Hunks:
-		return "", false, fmt.Errorf("choose at least one of the hunks 1 to %d, or reject the proposal", diff.Hunks)
+		return "", false, fmt.Errorf("%w: choose at least one of the hunks 1 to %d, or reject the proposal", ErrBadChoice, diff.Hunks)
 	}
 	return diff.Apply(hunks), false, nil
 }

@@ -17,19 +17,6 @@ const (
 	mergeBits = 3
 )
 
-// Grown signals when this process has exported enough to call for a Repack.
-func (s *Store) Grown() <-chan struct{} { return s.grown }
-
-func (s *Store) noteLoose(size int64) {
-	if s.loose.Add(size) > maxLooseBytes {
-		s.loose.Store(0)
-		select {
-		case s.grown <- struct{}{}:
-		default:
-		}
-	}
-}
-
 // Repack moves history into a synced pack, if more than that many changes have
 // been made since the last. It reads the journal and not the loose objects, so
 // it also mends them. Writers carry on meanwhile.
@@ -43,6 +30,7 @@ func (s *Store) Repack(ctx context.Context, moreThan int64) error {
 		if err != nil || !due {
 			return err
 		}
+		s.loose.Store(0)
 		return s.dir.Repack(keep, pack, func(w *gitobj.PackWriter) error {
 			for _, branch := range branches {
 				from, err := tipAt(ctx, s.scope, branch, packedThrough(keep))

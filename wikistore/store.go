@@ -30,13 +30,14 @@ var branches = [...]Branch{Main, Quarantine}
 // The errors that callers tell apart. None depends on anything that the reader
 // may not see. See also page.ErrBadPath, page.ErrBadText and ConflictError.
 var (
-	ErrNotFound = errors.New("no such page")
-	ErrWithheld = errors.New("withheld because it fails its signature check; an owner should run 'chiusa verify'")
-	ErrChanged  = errors.New("changed since it was read")
-	ErrExists   = errors.New("already exists")
-	ErrRefused  = errors.New("not writable by an agent")
-	ErrQuota    = errors.New("too many proposals are waiting")
-	ErrDecided  = errors.New("already decided")
+	ErrNotFound  = errors.New("no such page")
+	ErrWithheld  = errors.New("withheld because it fails its signature check; an owner should run 'chiusa verify'")
+	ErrChanged   = errors.New("changed since it was read")
+	ErrExists    = errors.New("already exists")
+	ErrRefused   = errors.New("not writable by an agent")
+	ErrQuota     = errors.New("too many proposals are waiting")
+	ErrBadChoice = errors.New("that cannot be promoted")
+	ErrDecided   = errors.New("already decided")
 )
 
 // DefaultQuota is how many proposals one key may have open.
@@ -46,11 +47,13 @@ const DefaultQuota = 1000
 // of them may share a database and a directory. Keep one for the life of the
 // process: it holds caches, each checked against the journal when used.
 type Store struct {
-	// Quota and OnWithheld may be set before first use.
+	// The exported fields may be set before first use.
 	Quota int
 	// OnWithheld is told the ledger number of a revision that fails its check.
 	// It may be called inside a transaction.
 	OnWithheld func(seq int64)
+	// OnGrown is told when this process has exported enough to call for a Repack.
+	OnGrown func()
 
 	scope  db.Scope
 	ledger *ledger.Ledger
@@ -61,17 +64,15 @@ type Store struct {
 	repaired atomic.Bool
 	// listedKey is the newest in the signers file. The directory's lock guards it.
 	listedKey ledger.KeyID
-	// loose estimates the bytes exported since the last repack, which is asked
-	// for on grown when they are many.
+	// loose estimates the bytes exported since the last repack.
 	loose atomic.Int64
-	grown chan struct{}
 }
 
 // New returns the wiki in scope, whose repository is at path. It touches neither.
 func New(scope db.Scope, l *ledger.Ledger, path string) *Store {
 	return &Store{
-		Quota: DefaultQuota, OnWithheld: func(int64) {},
-		scope: scope, ledger: l, dir: &gitdir.Dir{Path: path}, grown: make(chan struct{}, 1),
+		Quota: DefaultQuota, OnWithheld: func(int64) {}, OnGrown: func() {},
+		scope: scope, ledger: l, dir: &gitdir.Dir{Path: path},
 	}
 }
 

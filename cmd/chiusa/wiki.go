@@ -1,3 +1,130 @@
 package main
 
-type wikiCommands struct{}
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"chiusa/internal/provenance"
+	"chiusa/internal/workspace"
+	"chiusa/wikistore"
+	"chiusa/wikistore/page"
+)
+
+type wikiCommands struct {
+	Wiki   wikiCmd   `cmd:"" help:"Read, search, edit, import and export the wiki."`
+	Ledger ledgerCmd `cmd:"" help:"List and export the signed record, and manage its key."`
+	Verify verifyCmd `cmd:"" help:"Check the ledger and the wiki's repository, here or from copies."`
+}
+
+type wikiCmd struct {
+	Path       wikiPathCmd       `cmd:"" help:"Print where the git repository is."`
+	Import     wikiImportCmd     `cmd:"" help:"Store a folder of Markdown, as one commit of what changed."`
+	Export     wikiExportCmd     `cmd:"" help:"Write the pages to a folder."`
+	List       wikiListCmd       `cmd:"" help:"List the pages."`
+	Search     wikiSearchCmd     `cmd:"" help:"Find pages by their words."`
+	Show       wikiShowCmd       `cmd:"" help:"Print a page or one revision, with its provenance."`
+	Log        wikiLogCmd        `cmd:"" help:"List revisions, latest first."`
+	Blame      wikiBlameCmd      `cmd:"" help:"Say who wrote each line, from which message, and who promoted it."`
+	Backlinks  wikiBacklinksCmd  `cmd:"" help:"List the pages that link to a page."`
+	Quarantine wikiQuarantineCmd `cmd:"" help:"List the proposals, open or decided."`
+	Write      wikiWriteCmd      `cmd:"" help:"Write a page from standard input, as user_confirmed."`
+	Rename     wikiRenameCmd     `cmd:"" help:"Move a page."`
+	Delete     wikiDeleteCmd     `cmd:"" help:"Remove a page. Its history stays."`
+	Promote    wikiPromoteCmd    `cmd:"" help:"Set the level of a page that is in the wiki."`
+	Repack     wikiRepackCmd     `cmd:"" help:"Pack the repository now. The server does this as it grows."`
+	Rebuild    wikiRebuildCmd    `cmd:"" help:"Set the repository aside and make it again from the database."`
+}
+
+type wikiPathCmd struct{}
+
+func (*wikiPathCmd) Help() string {
+	return `  git -C "$(chiusa wiki path)" log --show-signature`
+}
+
+func (*wikiPathCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	path, err := p.WikiPath(ctx)
+	// The path is printed even so: a repository with a fault is one to look into.
+	out.write(path + "\n")
+	if err != nil {
+		out.note("chiusa: the repository is behind: %v", err)
+	}
+	return nil
+}
+
+type wikiRepackCmd struct{}
+
+func (*wikiRepackCmd) Run(ctx context.Context, p *workspace.Person) error { return p.RepackWiki(ctx) }
+
+type wikiRebuildCmd struct{}
+
+func (*wikiRebuildCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	aside, err := p.RebuildWiki(ctx)
+	if aside != "" {
+		out.note("The old repository is at %s; delete it when you no longer need it.", aside)
+	}
+	return err
+}
+
+// pageArgument takes PAGE, or PAGE@REVISION to act only if the page is still that.
+type pageArgument struct {
+	Page string `arg:"" help:"A page's path. PAGE@REVISION refuses if the page has changed since."`
+}
+
+func (a pageArgument) edit() wikistore.Edit {
+	path, revision := wikistore.SplitRef(a.Page)
+	return wikistore.Edit{Path: path, Base: revision}
+}
+
+type wikiWriteCmd struct{ pageArgument }
+
+func (c *wikiWriteCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	raw, err := io.ReadAll(io.LimitReader(out.in, page.MaxFileBytes))
+	if err != nil {
+		return err
+	}
+	edit := c.edit()
+	if edit.Body = page.Decode(raw); strings.TrimSpace(edit.Body) == "" {
+		return fmt.Errorf("standard input is empty; pipe the page's text in, or remove it with 'chiusa wiki delete %s'", edit.Path)
+	}
+	saved, err := p.SavePage(ctx, edit)
+	return printRevision(out, saved, err)
+}
+
+func printRevision(out *console, made wikistore.Revision, err error) error {
+	if err == nil {
+		out.line("%s", made.Ref())
+		if made.Provenance.Level == provenance.Untrusted {
+			out.note("The page is still untrusted; 'chiusa wiki promote' changes that.")
+		}
+	}
+	return err
+}
+
+type wikiRenameCmd struct {
+	pageArgument
+	To string `arg:"" help:"The new path."`
+}
+
+func (c *wikiRenameCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	moved, err := p.RenamePage(ctx, c.edit(), c.To)
+	return printRevision(out, moved, err)
+}
+
+type wikiDeleteCmd struct{ pageArgument }
+
+func (c *wikiDeleteCmd) Run(ctx context.Context, p *workspace.Person) error {
+	return p.DeletePage(ctx, c.edit())
+}
+
+type wikiPromoteCmd struct {
+	pageArgument
+	Level provenance.Level    `default:"observed" placeholder:"LEVEL" help:"observed, user_confirmed or org_verified (default: ${default})."`
+	For   []provenance.Action `placeholder:"ACTION" help:"The only risk actions that it may back (default: all that the level can)."`
+}
+
+func (c *wikiPromoteCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	promoted, err := p.PromotePage(ctx, c.edit(), c.Level, provenance.CapabilitiesOf(c.For...))
+	return printRevision(out, promoted, err)
+}

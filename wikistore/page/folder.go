@@ -19,6 +19,10 @@ const (
 	MaxFolderBytes = 256 << 20
 )
 
+// MaxFileBytes is more than any file that makes a page: our frontmatter may
+// come on top of a full one, and UTF-16 doubles that.
+const MaxFileBytes = 4 * MaxBytes
+
 // File is a Markdown file that can be a page.
 type File struct {
 	Path string
@@ -80,8 +84,7 @@ func readFile(root *os.Root, name string) (File, error) {
 		return File{}, err
 	}
 	defer file.Close()
-	// In a clone our frontmatter comes on top of a full page, and UTF-16 doubles that.
-	raw, err := io.ReadAll(io.LimitReader(file, 4*MaxBytes))
+	raw, err := io.ReadAll(io.LimitReader(file, MaxFileBytes))
 	if err != nil {
 		return File{}, err
 	}

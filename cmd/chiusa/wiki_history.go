@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"chiusa/internal/workspace"
+	"chiusa/wikistore"
+)
+
+type wikiListCmd struct {
+	Folder string `arg:"" optional:"" help:"Only the pages in and below this folder."`
+	jsonFlag
+}
+
+func (c *wikiListCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	var pages []wikistore.Revision
+	for after, more := "", true; more; more = after != "" {
+		listing, err := p.ListPages(ctx, c.Folder, after, wikistore.MaxLimit)
+		if err != nil {
+			return err
+		}
+		pages, after = append(pages, listing.Pages...), listing.Next
+	}
+	list(out, c.JSON, pages, "No pages; bring some in with 'chiusa wiki import DIR'.",
+		[]string{"PAGE", "LEVEL", "AUTHOR", "CHANGED"}, func(r wikistore.Revision) []string {
+			return []string{r.Path, r.Provenance.Level.String(), r.Provenance.Author, when(r.Time)}
+		})
+	return nil
+}
+
+type wikiSearchCmd struct {
+	Words []string `arg:"" help:"The words to look for."`
+	Limit int      `default:"10" help:"How many pages, up to 100."`
+	jsonFlag
+}
+
+func (c *wikiSearchCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	hits, err := p.SearchWiki(ctx, strings.Join(c.Words, " "), c.Limit)
+	if err == nil {
+		list(out, c.JSON, hits, "No page has those words.", []string{"PAGE", "LEVEL", "TEXT"}, func(hit wikistore.Hit) []string {
+			return []string{hit.Path, hit.Provenance.Level.String(), hit.Snippet}
+		})
+	}
+	return err
+}
+
+type revisionArgument struct {
+	Page string `arg:"" help:"PAGE, or PAGE@REVISION."`
+}
+
+type wikiShowCmd struct {
+	revisionArgument
+	Diff bool `help:"Print what the revision changed."`
+	jsonFlag
+}
+
+func (c *wikiShowCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	shown, err := p.ShowRevision(ctx, c.Page)
+	if err != nil {
+		return err
+	}
+	text := shown.File
+	if c.Diff || shown.Deleted {
+		text = shown.Diff.String()
+	}
+	if c.JSON {
+		out.json(shown)
+	} else {
+		out.text(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
+	}
+	return nil
+}
+
+type wikiLogCmd struct {
+	Page       string `arg:"" optional:"" help:"Only this page, which need no longer exist."`
+	Quarantine bool   `help:"The quarantine branch, in place of main."`
+	pagingFlags
+	jsonFlag
+}
+
+// pagingFlags page through what is ordered by ledger number.
+type pagingFlags struct {
+	Limit  int   `short:"n" default:"50" help:"How many, up to 1000."`
+	Before int64 `placeholder:"LEDGER" help:"Start below this ledger number."`
+}
+
+func (c *wikiLogCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	filter := wikistore.LogFilter{Path: c.Page, Before: c.Before, Limit: c.Limit}
+	if c.Quarantine {
+		filter.Branch = wikistore.Quarantine
+	}
+	revisions, err := p.WikiLog(ctx, filter)
+	if err != nil {
+		return err
+	}
+	list(out, c.JSON, revisions, "No revisions.", []string{"LEDGER", "WHEN", "ACT", "REVISION", "LEVEL", "AUTHOR", "SOURCE", "PROMOTED BY"},
+		func(r wikistore.Revision) []string {
+			act := string(r.Act)
+			switch {
+			case r.Withheld:
+				act = "WITHHELD"
+			case r.Withdrawn:
+				act += " (withdrawn)"
+			case r.Deleted && r.Act != wikistore.ActDelete:
+				act += " (removed)"
+			}
+			return append([]string{strconv.FormatInt(r.Provenance.Ledger, 10), when(r.Time), act, r.Ref()}, provenanceCells(r.Provenance)...)
+		})
+	return nil
+}
+
+// provenanceCells are the columns LEVEL, AUTHOR, SOURCE and PROMOTED BY.
+func provenanceCells(p wikistore.Provenance) []string {
+	source := "-"
+	if len(p.Sources) > 0 {
+		source = string(p.Sources[0])
+	}
+	if more := len(p.Sources) - 1 + p.MoreSources; more > 0 {
+		source += fmt.Sprintf(" +%d", more)
+	}
+	return []string{p.Level.String(), p.Author, source, cmp.Or(p.PromotedBy, "-")}
+}
+
+type wikiBlameCmd struct {
+	revisionArgument
+	jsonFlag
+}
+
+func (c *wikiBlameCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	lines, err := p.Blame(ctx, c.Page)
+	if err == nil {
+		list(out, c.JSON, lines, "The page is empty.", []string{"REVISION", "LEVEL", "AUTHOR", "SOURCE", "PROMOTED BY", "LINE"},
+			func(line wikistore.BlameLine) []string {
+				cells := append([]string{line.Revision.ID}, provenanceCells(line.Revision.Provenance)...)
+				return append(cells, strings.ReplaceAll(line.Text, "\t", "    "))
+			})
+	}
+	return err
+}
+
+type wikiBacklinksCmd struct {
+	Page string `arg:"" help:"A page's path."`
+}
+
+func (c *wikiBacklinksCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	read, err := p.ReadPage(ctx, c.Page)
+	for _, path := range read.Backlinks {
+		out.line("%s", path)
+	}
+	return err
+}
+
+type wikiQuarantineCmd struct {
+	All bool `help:"The promoted, rejected and retracted ones too."`
+	pagingFlags
+	jsonFlag
+}
+
+func (c *wikiQuarantineCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	state := wikistore.Open
+	if c.All {
+		state = ""
+	}
+	proposals, err := p.Quarantine(ctx, state, c.Before, c.Limit)
+	if err == nil {
+		list(out, c.JSON, proposals, "No proposals.", []string{"LEDGER", "PROPOSAL", "STATE", "REASON", "AUTHOR", "REVISION"}, func(p wikistore.Proposal) []string {
+			by := p.Revision.Provenance
+			return []string{strconv.FormatInt(by.Ledger, 10), p.ID, string(p.State), string(p.Reason), by.Author, p.Revision.Ref()}
+		})
+	}
+	return err
+}
