@@ -57,20 +57,6 @@ func (v values) due(w wish) string {
 	return ""
 }
 
-// Values returns every value in text that could be a fact, in order, for
-// checking what someone else claims to have read there.
-func Values(text string, sent time.Time) []Fact {
-	v := scan(text, sent)
-	candidates := v.candidates(wish{})
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.Start, b.Start) })
-	found := make([]Fact, len(candidates))
-	for i, c := range candidates {
-		found[i] = c.Fact
-		found[i].Quote = v.quote(c.Span)
-	}
-	return found
-}
-
 type candidate struct {
 	Fact
 	Span
@@ -120,7 +106,7 @@ func (v values) candidates(w wish) []candidate {
 		all = append(all, c)
 	}
 	for _, a := range v.accounts {
-		if !a.usable() {
+		if !a.Usable() {
 			continue
 		}
 		weight := anyAccount
@@ -139,8 +125,8 @@ func (v values) candidates(w wish) []candidate {
 	return all
 }
 
-// usable is false for an IBAN that fails its check.
-func (a Account) usable() bool { return a.IBAN || allDigits(a.Number) }
+// Usable is false for an IBAN that fails its check.
+func (a Account) Usable() bool { return a.IBAN || allDigits(a.Number) }
 
 // choose returns the weightiest candidates, each value once.
 func (v values) choose(candidates []candidate) []Fact {

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -128,7 +129,7 @@ func FuzzFind(f *testing.F) {
 	f.Fuzz(func(t *testing.T, subject, text string) {
 		subject, text = strings.ToValidUTF8(subject, ""), strings.ToValidUTF8(text, "")
 		s := Find(Message{Subject: subject, Text: text, Attachments: []string{subject}, Date: sent})
-		quotes := append(Values(text, sent), s.Facts...)
+		quotes := slices.Clone(s.Facts)
 		if s.Request != nil {
 			quotes = append(quotes, Fact{Value: "request", Quote: s.Request.Quote})
 		}

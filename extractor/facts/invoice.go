@@ -89,7 +89,7 @@ func (v values) payee() string {
 			return ""
 		case a.IBAN:
 			iban = a.Number
-		case a.usable() && (v.has(bank) || v.has(change)): // else it is the customer's number
+		case a.Usable() && (v.has(bank) || v.has(change)): // else it is the customer's number
 			plain = a.Number
 		}
 	}

@@ -172,13 +172,15 @@ func shape(s string) string { return sameShapes().Replace(words.Fold(s)) }
 func nameShape(name string) string {
 	parts := strings.FieldsFunc(shape(name), func(r rune) bool { return !unicode.IsLetter(r) })
 	parts = slices.DeleteFunc(parts, func(part string) bool { return len(part) < 2 })
-	role := func(part string) bool { return strings.Contains(shape(roleWords), " "+part+" ") }
+	role := func(part string) bool { return strings.Contains(roleShapes(), " "+part+" ") }
 	if len(parts) < 2 || !slices.ContainsFunc(parts, func(part string) bool { return !role(part) }) {
 		return ""
 	}
 	slices.Sort(parts)
 	return strings.Join(parts, " ")
 }
+
+var roleShapes = sync.OnceValue(func() string { return shape(roleWords) })
 
 // roleWords make up names that every organisation uses.
 const roleWords = " account accounts payable receivable billing customer service services support team sales care help desk no reply mail " +

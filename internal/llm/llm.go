@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -28,7 +29,7 @@ const (
 	// MaxResponse is the largest response body, in bytes.
 	MaxResponse = 1 << 20
 
-	defaultMaxTokens = 1024
+	defaultMaxTokens = 4096 // a model's reasoning counts too
 )
 
 // API names a wire format.
@@ -51,6 +52,18 @@ type Config struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
+// Patience returns the timeout in force.
+func (c Config) Patience() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
+
+// Unencrypted reports whether calls would leave this machine in the clear.
+func (c Config) Unencrypted() bool {
+	base, err := url.Parse(c.URL)
+	return err == nil && base.Scheme == "http" && base.Hostname() != "localhost" && !net.ParseIP(base.Hostname()).IsLoopback()
+}
+
+// ErrBadAnswer means that the model was reached, and said nothing of use.
+var ErrBadAnswer = errors.New("the model's answer is unusable")
+
 // Request is one question.
 type Request struct {
 	System string
@@ -59,7 +72,7 @@ type Request struct {
 	// everywhere, every object must require all its properties and set
 	// additionalProperties to false. An endpoint may ignore it.
 	Schema json.RawMessage
-	// MaxTokens bounds the answer; zero means 1024.
+	// MaxTokens bounds the answer; zero means 4096.
 	MaxTokens int
 }
 
@@ -95,7 +108,7 @@ func New(config Config) (*Client, error) {
 	case config.Timeout < 0:
 		return nil, errors.New("the model's timeout is negative: give a duration such as 30s")
 	}
-	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	config.Timeout = config.Patience()
 	// Providers' pages give the bare host, the base or the whole endpoint.
 	base.Path = cmp.Or(strings.TrimSuffix(strings.TrimRight(base.Path, "/"), w.path()), "/v1")
 	return &Client{
@@ -132,9 +145,9 @@ func (c *Client) Complete(ctx context.Context, r Request) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("the answer is not in the %s format: check the URL and the API", c.config.API)
 	case truncated:
-		return "", fmt.Errorf("the model's answer was cut short at %d tokens: use a model that reasons less", r.MaxTokens)
+		return "", fmt.Errorf("%w: it was cut short at %d tokens, so use a model that reasons less", ErrBadAnswer, r.MaxTokens)
 	case strings.TrimSpace(text) == "":
-		return "", errors.New("the model's answer is empty")
+		return "", fmt.Errorf("%w: it is empty", ErrBadAnswer)
 	}
 	return text, nil
 }
@@ -148,11 +161,11 @@ func (c *Client) Decode(ctx context.Context, r Request, v any) error {
 	}
 	objects := Objects(text)
 	if len(objects) == 0 {
-		return errors.New("the model's answer holds no JSON object")
+		return fmt.Errorf("%w: it holds no JSON object", ErrBadAnswer)
 	}
 	if json.Unmarshal(objects[len(objects)-1], v) != nil {
 		// The decoder's error could repeat the model's words.
-		return errors.New("the model's answer does not fit the schema")
+		return fmt.Errorf("%w: it does not fit the schema", ErrBadAnswer)
 	}
 	return nil
 }
