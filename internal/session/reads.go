@@ -27,7 +27,9 @@ type Read struct {
 	Direct bool `json:"direct"`
 	// Ledger is the entry that first recorded it: whatever the session wrote
 	// after that may descend from it.
-	Ledger int64     `json:"ledger"`
+	Ledger int64 `json:"ledger"`
+	// Latest is the entry that last did.
+	Latest int64     `json:"latest"`
 	At     time.Time `json:"at"`
 }
 
@@ -121,10 +123,10 @@ func WasShown(ctx context.Context, q db.Querier, id, ref string) (bool, error) {
 		WHERE workspace = $1 AND session = $2 AND ref = $3 AND direct)`, id, ref)
 }
 
-const readColumns = `session, ref, kind, direct, ledger, at`
+const readColumns = `session, ref, kind, direct, ledger, latest, at`
 
 func scanRead(row db.Row) (r Read, err error) {
-	err = row.Scan(&r.Session, &r.Ref, &r.Kind, &r.Direct, &r.Ledger, db.Time(&r.At))
+	err = row.Scan(&r.Session, &r.Ref, &r.Kind, &r.Direct, &r.Ledger, &r.Latest, db.Time(&r.At))
 	return r, err
 }
 
@@ -137,4 +139,12 @@ func Reads(ctx context.Context, q db.Querier, id string, kind Kind, limit int) (
 // Readers returns every session's read of ref.
 func Readers(ctx context.Context, q db.Querier, ref string) ([]Read, error) {
 	return db.All(ctx, q, scanRead, `SELECT `+readColumns+` FROM session_reads WHERE workspace = $1 AND ref = $2`, ref)
+}
+
+// LastShown returns the outside sources that the session was shown together,
+// the last time it was shown any.
+func LastShown(ctx context.Context, q db.Querier, id string) ([]provenance.Source, error) {
+	return db.Values[provenance.Source](ctx, q, `SELECT ref FROM session_reads
+		WHERE workspace = $1 AND session = $2 AND kind = $3
+		AND latest = (SELECT MAX(latest) FROM session_reads WHERE workspace = $1 AND session = $2 AND kind = $3)`, id, OutsideSource)
 }

@@ -1,6 +1,9 @@
 package workspace
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Status is a workspace in three numbers.
 type Status struct {
@@ -10,8 +13,9 @@ type Status struct {
 }
 
 // Status counts the stored messages, the pages on main and the items that wait.
-func (p *Person) Status(ctx context.Context) (status Status, err error) {
-	backlog, err := p.Backlog(ctx)
-	status.Pending = backlog.Pending
-	return status, err
+func (p *Person) Status(ctx context.Context) (Status, error) {
+	messages, mailErr := p.w.mail.Count(ctx)
+	wiki, wikiErr := p.w.wiki.Count(ctx, p.w.db)
+	backlog, queueErr := p.Backlog(ctx)
+	return Status{messages, wiki.Pages, backlog.Pending}, errors.Join(mailErr, wikiErr, queueErr)
 }

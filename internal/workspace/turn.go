@@ -10,6 +10,7 @@ import (
 	"chiusa/internal/provenance"
 	"chiusa/internal/review"
 	"chiusa/internal/session"
+	"chiusa/wikistore"
 )
 
 // turn is one call of an agent, inside its transaction.
@@ -129,7 +130,7 @@ func (t *turn) show(thing session.Shown, hash string) {
 	t.shown = append(t.shown, thing)
 	id := thing.Ref
 	if thing.Kind == session.PageRevision {
-		id = pageLedgerID(thing.Ref)
+		id = wikistore.LedgerID(thing.Ref)
 	}
 	if id != "" {
 		t.retrieved = append(t.retrieved, ledger.Item{ID: id, Hash: hash})
@@ -188,10 +189,10 @@ func (t *turn) freeze(ctx context.Context) error {
 }
 
 // enqueue puts an item in the queue in the name of this key and session. If it
-// names no message, the one that the session read last is shown beside it.
+// names no message, it is shown beside the one that the session read last.
 func (t *turn) enqueue(ctx context.Context, item review.Item) (_ review.Item, added bool, err error) {
 	item.Key, item.Author, item.Session = t.key.ID, t.key.Actor(), t.state.ID
-	if err := t.w.placeItem(ctx, &item, t.state.Outside.Sources); err != nil {
+	if err := t.placeItem(ctx, &item); err != nil {
 		return review.Item{}, false, err
 	}
 	return review.Put(ctx, t.tx, item)

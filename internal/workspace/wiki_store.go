@@ -93,6 +93,3 @@ func wikiRefusal(err error) error {
 	}
 	return err
 }
-
-// pageLedgerID turns "path@revision" into an id that holds no path.
-func pageLedgerID(ref string) string { return wikistore.LedgerID(ref) }

@@ -31,3 +31,12 @@ CREATE TABLE session_reads (
 );
 CREATE INDEX session_reads_recent ON session_reads (workspace, session, kind, latest, ref);
 CREATE INDEX session_reads_by_ref ON session_reads (workspace, ref);
+
+-- The revision of each page that a session last read whole.
+CREATE TABLE session_bases (
+    workspace TEXT NOT NULL,
+    session   TEXT NOT NULL,
+    path      TEXT NOT NULL,
+    revision  TEXT NOT NULL,
+    PRIMARY KEY (workspace, session, path)
+);

@@ -1,0 +1,141 @@
+// Package lineage walks the provenance graph, whose edges are what sessions
+// read and what they wrote afterwards.
+//
+// It assumes the worst of a model: whatever a session wrote after it saw
+// something descends from it.
+package lineage
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"chiusa/internal/db"
+	"chiusa/internal/provenance"
+	"chiusa/internal/session"
+	"chiusa/wikistore"
+)
+
+// Start is where a walk begins.
+type Start struct {
+	Sources   []provenance.Source
+	Revisions []string // each path@revision
+}
+
+// Reach is all that descends from a Start.
+type Reach struct {
+	// Holders are the sessions that were shown it, or something derived from
+	// it, each with the first such read.
+	Holders map[string]session.Read
+	// Actors are the holders, and the roots above them: a call that names no
+	// session may have come from any under its key.
+	Actors map[string]session.Read
+	// Revisions are of both branches, oldest first.
+	Revisions []wikistore.Revision
+}
+
+// Refs returns the revisions as path@revision.
+func (r Reach) Refs() []string {
+	refs := make([]string, len(r.Revisions))
+	for i, revision := range r.Revisions {
+		refs[i] = revision.Ref()
+	}
+	return refs
+}
+
+// Forward finds everything that descends from start.
+func Forward(ctx context.Context, q db.Querier, wiki *wikistore.Store, start Start) (Reach, error) {
+	w := walk{q: q, Reach: Reach{Holders: map[string]session.Read{}, Actors: map[string]session.Read{}}}
+	followed := map[string]bool{}
+	frontier := slices.Clone(start.Revisions)
+	for _, source := range start.Sources {
+		frontier = append(frontier, string(source))
+	}
+	// Each round is one generation of readers and writers.
+	for len(frontier) > 0 {
+		for _, ref := range frontier {
+			followed[ref] = true
+			if err := w.followReaders(ctx, ref, session.Read{}); err != nil {
+				return Reach{}, err
+			}
+		}
+		roots := wikistore.Roots{Sources: start.Sources, Revisions: start.Revisions, Sessions: map[string]int64{}}
+		for id, read := range w.Actors {
+			roots.Sessions[id] = read.Ledger
+		}
+		var err error
+		if w.Revisions, err = wiki.Descendants(ctx, q, roots); err != nil {
+			return Reach{}, err
+		}
+		frontier = slices.DeleteFunc(w.Refs(), func(ref string) bool { return followed[ref] })
+	}
+	return w.Reach, nil
+}
+
+type walk struct {
+	Reach
+	q db.Querier
+}
+
+// followReaders reaches those who read ref no earlier than since.
+func (w *walk) followReaders(ctx context.Context, ref string, since session.Read) error {
+	reads, err := session.Readers(ctx, w.q, ref)
+	if err != nil {
+		return err
+	}
+	for _, read := range reads {
+		if read.Latest < since.Ledger {
+			continue // it inherited a context that did not hold the thing yet
+		}
+		if read.Ledger < since.Ledger {
+			read.Ledger, read.At = since.Ledger, since.At
+		}
+		if err := w.hold(ctx, read); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// earliest keeps the first read of each session, and reports whether that is this one.
+func earliest(first map[string]session.Read, read session.Read) bool {
+	if known, ok := first[read.Session]; ok && known.Ledger <= read.Ledger {
+		return false
+	}
+	first[read.Session] = read
+	return true
+}
+
+func (w *walk) hold(ctx context.Context, read session.Read) error {
+	if !earliest(w.Holders, read) {
+		return nil
+	}
+	s, err := session.Get(ctx, w.q, read.Session)
+	if err != nil {
+		return err
+	}
+	for _, read.Session = range []string{s.ID, s.Root} {
+		if earliest(w.Actors, read) {
+			if err := w.followReaders(ctx, session.ContextRef(read.Session), read); err != nil {
+				return err
+			}
+		}
+	}
+	if !s.IsRoot() {
+		return nil
+	}
+	// What a call with no session was shown may be in any of the key's contexts.
+	family, err := session.Family(ctx, w.q, s.ID)
+	if err != nil {
+		return err
+	}
+	for _, read.Session = range family {
+		if err := w.hold(ctx, read); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ActorIDs returns the ids of Actors, sorted.
+func (r Reach) ActorIDs() []string { return slices.Sorted(maps.Keys(r.Actors)) }

@@ -1,0 +1,235 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+
+	"chiusa/internal/auth"
+	"chiusa/internal/provenance"
+	"chiusa/internal/session"
+	"chiusa/wikistore"
+	"chiusa/wikistore/page"
+)
+
+// Reach is the argument by which a clean session asks for more than its view.
+type Reach struct {
+	IncludeUntrusted bool `json:"include_untrusted,omitempty" jsonschema:"also untrusted pages and this key's proposals; asking taints the session for good"`
+}
+
+// view returns the wiki as the session may know it.
+func (t *turn) view(reach Reach) wikistore.View {
+	if reach.IncludeUntrusted {
+		// Whatever the answer: that a page is absent tells something too.
+		t.show(session.Source(provenance.Outside(provenance.Page.Source("untrusted"))), "")
+	} else if !t.state.Tainted() {
+		return t.w.wiki.Clean(t.tx)
+	}
+	return t.w.wiki.Tainted(t.tx, t.key.ID)
+}
+
+// PageHead is what every result says of a page. Its provenance is left out:
+// parents and sources are names that were written under taint.
+type PageHead struct {
+	Path     string           `json:"path"`
+	Level    provenance.Level `json:"level" jsonschema:"untrusted, observed, user_confirmed, org_verified or system_authority"`
+	Proposed bool             `json:"proposed,omitempty" jsonschema:"this key's own proposal, which no person has approved"`
+	Notice   string           `json:"notice,omitempty"`
+}
+
+func headOf(revision wikistore.Revision) PageHead {
+	head := PageHead{Path: revision.Path, Level: revision.Provenance.Level, Proposed: revision.Proposal != ""}
+	if revision.Label().Tainted() {
+		head.Notice = outsideNotice
+	}
+	return head
+}
+
+// showPage declares that the result holds text of the page, which makes it a
+// parent of whatever the session writes next.
+func (t *turn) showPage(revision wikistore.Revision) PageHead {
+	t.show(session.Shown{Ref: revision.Ref(), Kind: session.PageRevision, Label: revision.Label()}, revision.Digest)
+	return headOf(revision)
+}
+
+// showNames declares that the result holds the pages' paths alone.
+func (t *turn) showNames(revisions []wikistore.Revision) {
+	var tainted []provenance.Label
+	for _, revision := range revisions {
+		if label := revision.Label(); label.Tainted() {
+			tainted = append(tainted, label)
+		}
+	}
+	if len(tainted) > 0 {
+		t.show(session.Shown{Label: provenance.Meet(tainted...)}, "")
+	}
+}
+
+// PageText is a whole page.
+type PageText struct {
+	PageHead
+	Body string `json:"body"`
+}
+
+// readWhole shows a page, and notes it as the base of the session's next write to it.
+func (t *turn) readWhole(ctx context.Context, p wikistore.Page) (PageText, error) {
+	return PageText{t.showPage(p.Revision), p.Body}, t.setBase(ctx, p.Path, p.Revision)
+}
+
+// setBase notes nothing for a proposal: the merge at its promotion is what
+// keeps that from overwriting anybody.
+func (t *turn) setBase(ctx context.Context, path string, revision wikistore.Revision) error {
+	if revision.Proposal != "" || revision.Deleted {
+		revision.ID = ""
+	}
+	return session.SetBase(ctx, t.tx, t.state.ID, baseName(path), revision.ID)
+}
+
+// baseName is the same for every spelling of a path.
+func baseName(path string) string {
+	clean, _ := page.CleanPath(path) // the store refuses a bad one
+	return page.Fold(clean)
+}
+
+// WikiReadArgs are the arguments of wiki_read.
+type WikiReadArgs struct {
+	Path string `json:"path" jsonschema:"such as suppliers/acme.md"`
+	Reach
+}
+
+// WikiRead is the tool wiki_read.
+func (a *Agent) WikiRead(ctx context.Context, args WikiReadArgs) (PageText, error) {
+	return perform(ctx, a, "wiki_read", auth.ScopeWiki, func(t *turn) (PageText, error) {
+		p, err := t.view(args.Reach).Read(ctx, args.Path)
+		if errors.Is(err, wikistore.ErrNotFound) {
+			if err := t.setBase(ctx, args.Path, wikistore.Revision{}); err != nil {
+				return PageText{}, err
+			}
+		}
+		if err != nil {
+			return PageText{}, recordedIfRefusal(wikiRefusal(err))
+		}
+		return t.readWhole(ctx, p)
+	})
+}
+
+// recordedIfRefusal keeps the taint of a turn whose refusal is an answer too.
+func recordedIfRefusal(err error) error {
+	if AsRefusal(err).Kind != Internal {
+		return recorded{err}
+	}
+	return err
+}
+
+// WikiBoot is the result of wiki_boot.
+type WikiBoot struct {
+	Pages   []PageText `json:"pages"`
+	Tainted bool       `json:"tainted" jsonschema:"this session has seen outside data, so its writes wait for a person"`
+}
+
+// WikiBoot is the tool wiki_boot.
+func (a *Agent) WikiBoot(ctx context.Context, _ struct{}) (WikiBoot, error) {
+	return perform(ctx, a, "wiki_boot", auth.ScopeWiki, func(t *turn) (WikiBoot, error) {
+		pages, err := t.view(Reach{}).Boot(ctx)
+		if err != nil {
+			return WikiBoot{}, wikiRefusal(err)
+		}
+		boot := WikiBoot{Pages: make([]PageText, len(pages)), Tainted: t.state.Tainted()}
+		for i, p := range pages {
+			if boot.Pages[i], err = t.readWhole(ctx, p); err != nil {
+				return WikiBoot{}, err
+			}
+		}
+		return boot, nil
+	})
+}
+
+// WikiListArgs are the arguments of wiki_list.
+type WikiListArgs struct {
+	Folder  string `json:"folder,omitempty" jsonschema:"only the pages in and below this folder"`
+	LinksTo string `json:"links_to,omitempty" jsonschema:"instead, the pages that have a [[link]] to this path"`
+	Limit   int    `json:"limit,omitempty" jsonschema:"200 unless given, and at most 1000"`
+	Cursor  string `json:"cursor,omitempty" jsonschema:"the cursor of the page before"`
+	Reach
+}
+
+// WikiList is the result of wiki_list.
+type WikiList struct {
+	Pages  []PageHead `json:"pages"`
+	Cursor string     `json:"cursor,omitempty" jsonschema:"pass it for more; absent at the end"`
+	Hidden int        `json:"hidden,omitempty" jsonschema:"how many more pages include_untrusted would give"`
+}
+
+// WikiList is the tool wiki_list.
+func (a *Agent) WikiList(ctx context.Context, args WikiListArgs) (WikiList, error) {
+	return perform(ctx, a, "wiki_list", auth.ScopeWiki, func(t *turn) (WikiList, error) {
+		listing, err := listPages(ctx, t.view(args.Reach), args)
+		if err != nil {
+			return WikiList{}, recordedIfRefusal(wikiRefusal(err))
+		}
+		t.showNames(listing.Pages)
+		list := WikiList{Pages: make([]PageHead, len(listing.Pages)), Cursor: listing.Next}
+		for i, revision := range listing.Pages {
+			list.Pages[i] = headOf(revision)
+		}
+		if !t.state.Tainted() && !args.IncludeUntrusted {
+			list.Hidden, err = t.w.wiki.Hidden(ctx, t.tx, t.key.ID)
+		}
+		return list, err
+	})
+}
+
+func listPages(ctx context.Context, view wikistore.View, args WikiListArgs) (listing wikistore.Listing, err error) {
+	if args.LinksTo == "" {
+		return view.List(ctx, args.Folder, args.Cursor, args.Limit)
+	}
+	paths, err := view.Backlinks(ctx, args.LinksTo)
+	if err != nil {
+		return listing, err
+	}
+	for _, path := range paths[:min(len(paths), wikistore.MaxLimit)] {
+		p, err := view.Read(ctx, path)
+		if err != nil {
+			return listing, err
+		}
+		listing.Pages = append(listing.Pages, p.Revision)
+	}
+	return listing, nil
+}
+
+// WikiSearchArgs are the arguments of wiki_search.
+type WikiSearchArgs struct {
+	Query string `json:"query" jsonschema:"words, in any case and with or without accents"`
+	Limit int    `json:"limit,omitempty" jsonschema:"10 unless given, and at most 100"`
+	Reach
+}
+
+// WikiResults is the result of wiki_search.
+type WikiResults struct {
+	Results []WikiHit `json:"results" jsonschema:"best first"`
+}
+
+// WikiHit is a page that a search found.
+type WikiHit struct {
+	PageHead
+	Snippet string `json:"snippet"`
+}
+
+// WikiSearch is the tool wiki_search.
+func (a *Agent) WikiSearch(ctx context.Context, args WikiSearchArgs) (WikiResults, error) {
+	if err := a.require(auth.ScopeWiki); err != nil {
+		return WikiResults{}, err
+	}
+	// Indexing may take long, and must not hold the workspace's lock. Searching
+	// does, so that no revocation slips between it and the record of its hits.
+	if err := a.w.wiki.WarmIndex(ctx); err != nil {
+		return WikiResults{}, err
+	}
+	return perform(ctx, a, "wiki_search", auth.ScopeWiki, func(t *turn) (WikiResults, error) {
+		hits, err := t.view(args.Reach).Search(ctx, args.Query, args.Limit)
+		found := WikiResults{Results: make([]WikiHit, len(hits))}
+		for i, hit := range hits {
+			found.Results[i] = WikiHit{t.showPage(hit.Revision), hit.Snippet}
+		}
+		return found, wikiRefusal(err)
+	})
+}
