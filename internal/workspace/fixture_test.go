@@ -3,9 +3,11 @@ package workspace
 import (
 	"testing"
 
+	"chiusa/internal/db"
 	"chiusa/internal/db/dbtest"
 	"chiusa/internal/review"
 	"chiusa/internal/testenv"
+	"chiusa/mailin"
 )
 
 // fixture is an empty installation with its owner.
@@ -66,4 +68,12 @@ func (f *fixture) inNewSession(runtime *Agent) *Agent {
 func (f *fixture) waiting() []review.Item {
 	f.t.Helper()
 	return must(f.owner.Queue(f.t.Context(), review.Filter{}))(f.t).Items
+}
+
+// deliver imports a plain-text message from the address.
+func (f *fixture) deliver(from, subject, body string) mailin.Message {
+	f.t.Helper()
+	raw := "From: " + from + "\r\nTo: owner@example.com\r\nSubject: " + subject + "\r\nDate: Mon, 4 Jan 2027 09:00:00 +0000\r\n" +
+		"Message-ID: <" + db.NewID("test") + "@example.net>\r\nContent-Type: text/plain; charset=utf-8\r\n\r\n" + body + "\r\n"
+	return must(f.owner.w.mail.Add(f.t.Context(), []byte(raw)))(f.t)
 }

@@ -10,6 +10,7 @@ import (
 	"chiusa/internal/content"
 	"chiusa/internal/db"
 	"chiusa/internal/ledger"
+	"chiusa/internal/lineage"
 	"chiusa/internal/provenance"
 	"chiusa/internal/senders"
 	"chiusa/mailin"
@@ -30,7 +31,7 @@ func (w *Workspace) mailLabel(ctx context.Context, q db.Querier, m mailin.Messag
 	return provenance.MailLabel(m.ID, arrival, granted), err
 }
 
-func (w *Workspace) mailArrival(ctx context.Context, _ db.Querier, m mailin.Message, granted provenance.Capabilities) (provenance.MailArrival, error) {
+func (w *Workspace) mailArrival(ctx context.Context, q db.Querier, m mailin.Message, granted provenance.Capabilities) (provenance.MailArrival, error) {
 	result, err := w.mail.Text(ctx, m.ID)
 	if err != nil {
 		return provenance.MailArrival{}, err
@@ -40,8 +41,9 @@ func (w *Workspace) mailArrival(ctx context.Context, _ db.Querier, m mailin.Mess
 		return provenance.MailArrival{}, err
 	}
 	arrival := senders.Arrival(m, &result, own)
-	arrival.Listed = granted != 0
-	return arrival, nil
+	revoked, err := lineage.Revoked(ctx, q, provenance.Mail.Source(m.ID))
+	arrival.Listed = granted != 0 && !revoked
+	return arrival, err
 }
 
 // MailStanding is a message's label, and why it is no higher.

@@ -8,7 +8,6 @@ import (
 
 	"chiusa/extractor"
 	"chiusa/internal/auth"
-	"chiusa/internal/db"
 	"chiusa/internal/ledger"
 	"chiusa/internal/provenance"
 	"chiusa/internal/session"
@@ -66,6 +65,9 @@ func (a *Agent) MailList(ctx context.Context, args MailListArgs) (MailList, erro
 		return MailList{}, err
 	}
 	return perform(ctx, a, "mail_list", auth.ScopeMail, func(t *turn) (MailList, error) {
+		if err := t.w.completeCards(ctx, t.tx, page.Messages); err != nil {
+			return MailList{}, err
+		}
 		list := MailList{Notice: outsideNotice, Messages: make([]MailCard, len(page.Messages)), Cursor: page.Next}
 		for i, message := range page.Messages {
 			if list.Messages[i], err = t.card(ctx, message); err != nil {
@@ -113,6 +115,9 @@ func (a *Agent) MailGet(ctx context.Context, args MessageArgs) (MailGot, error) 
 	}
 	a.w.assistNow(ctx, message)
 	return perform(ctx, a, "mail_get", auth.ScopeMail, func(t *turn) (MailGot, error) {
+		if err := t.w.completeCard(ctx, t.tx, &message); err != nil {
+			return MailGot{}, err
+		}
 		card, err := t.card(ctx, message)
 		return MailGot{outsideNotice, card}, err
 	})
@@ -144,16 +149,13 @@ func (a *Agent) message(ctx context.Context, id string) (mailin.Message, error) 
 		return mailin.Message{}, err
 	}
 	message, err := a.w.mail.Get(ctx, strings.TrimPrefix(id, "mail:"))
-	if errors.Is(err, mailin.ErrNoMessage) || errors.Is(err, db.ErrNotFound) {
+	if errors.Is(err, mailin.ErrNoMessage) {
 		err = refuse(NotFound, "there is no message %.80q; use an id from mail_list", id)
 	}
 	return message, err
 }
 
 func (t *turn) card(ctx context.Context, message mailin.Message) (MailCard, error) {
-	if err := t.w.completeCard(ctx, t.tx, &message); err != nil {
-		return MailCard{}, err
-	}
 	label, err := t.showMessage(ctx, message)
 	return MailCard{ID: message.ID, Card: message.Card, Level: label.Level, Handled: message.Handled, Sent: message.Sent}, err
 }
