@@ -1,0 +1,120 @@
+package gate
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"chiusa/internal/provenance"
+)
+
+// Limits on a call.
+const (
+	MaxArgs     = 1 << 20 // bytes of JSON
+	MaxEvidence = 64
+	maxToolName = 200
+	maxPath     = 4096
+	maxLinks    = 4096
+)
+
+// A Call is a tool call that an agent wants to make.
+type Call struct {
+	Tool     string          `json:"tool" jsonschema:"the tool's name as the runtime gives it; a shell is bash, with the argument command"`
+	Args     json.RawMessage `json:"args,omitempty" jsonschema:"the tool's arguments, as one JSON object"`
+	Evidence []string        `json:"evidence,omitempty" jsonschema:"for a risk action, the page paths and message ids that back it; by default, all that the session has read"`
+
+	// The rest is for the runtime's own code to say, never the model.
+
+	Cwd   string              `json:"cwd,omitempty" jsonschema:"the working directory where the call is made"`
+	Home  string              `json:"home,omitempty" jsonschema:"what ~ means there"`
+	Links map[string][]string `json:"links,omitempty" jsonschema:"for each path of the call that passes through a symbolic link, where it really leads"`
+	// Attended needs a runtime key, or a model could approve itself.
+	Attended bool `json:"attended,omitempty" jsonschema:"a person is at the keyboard, and the runtime will ask them when told to"`
+	Foreign  bool `json:"foreign,omitempty" jsonschema:"the tool is not served by this chiusa, whatever its name"`
+
+	// Known is filled in by the server.
+	Known Known `json:"-"`
+
+	flaw error // in the request that carried the call
+}
+
+// Known is what the server's records say about a call.
+type Known struct {
+	// Guarded lists the folders that hold chiusa's own data.
+	Guarded []string
+	// Marks holds at least those that overlap the call's paths.
+	Marks []Mark
+	// Grants are the widened approvals in force for the session.
+	Grants []Grant
+	// Approved says that a person approved this very call, and it is unused.
+	Approved bool
+	// Decoy says that the call's text holds a decoy; DecoyFiles are where some were planted.
+	Decoy      bool
+	DecoyFiles []string
+	// Risk is needed if the plan has an Action.
+	Risk Dossier
+}
+
+// A Mark says that a file, or anything in a folder, was written under taint.
+type Mark struct {
+	Path   string            `json:"path"`
+	Source provenance.Source `json:"source"`
+}
+
+// UnmarshalJSON reads a request. One that parsers could read in two ways is
+// kept, to be blocked and recorded like any other malformed call.
+func (c *Call) UnmarshalJSON(data []byte) error {
+	type plain Call
+	if err := json.Unmarshal(data, (*plain)(c)); err != nil {
+		return err
+	}
+	// The arguments are checked later, and may be large.
+	c.flaw = checkKeys(data, "tool", "args", "evidence", "cwd", "home", "links", "attended", "foreign")
+	return nil
+}
+
+// Bash returns the call that runs a shell command.
+func Bash(command string) Call {
+	args, _ := json.Marshal(struct { // a string always marshals
+		Command string `json:"command"`
+	}{command})
+	return Call{Tool: "bash", Args: args}
+}
+
+func (c Call) check() error {
+	links := 0
+	for _, targets := range c.Links {
+		links += len(targets)
+	}
+	switch {
+	case c.flaw != nil:
+		return c.flaw
+	case !validToolName(c.Tool):
+		return fmt.Errorf("a tool's name is 1 to %d ASCII letters, digits or any of _-.:/", maxToolName)
+	case len(c.Args) > MaxArgs:
+		return fmt.Errorf("the arguments are over %d MiB; send less at once", MaxArgs>>20)
+	case len(c.Evidence) > MaxEvidence:
+		return fmt.Errorf("it cites more than %d pieces of evidence", MaxEvidence)
+	case links > maxLinks:
+		return errors.New("its paths pass through too many symbolic links; name fewer files")
+	}
+	for _, dir := range [...]string{c.Cwd, c.Home} {
+		if dir != "" && (slashed(dir)[0] != '/' || len(dir) > maxPath) {
+			return errors.New("cwd and home must be absolute paths")
+		}
+	}
+	return nil
+}
+
+func validToolName(name string) bool {
+	for i := range len(name) {
+		if c := name[i]; !isAlphanumeric(c) && c != '_' && c != '-' && c != '.' && c != ':' && c != '/' {
+			return false
+		}
+	}
+	return name != "" && len(name) <= maxToolName
+}
+
+func isDigit(c byte) bool        { return '0' <= c && c <= '9' }
+func isLetter(c byte) bool       { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isAlphanumeric(c byte) bool { return isDigit(c) || isLetter(c) }

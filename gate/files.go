@@ -1,0 +1,133 @@
+package gate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"chiusa/gate/shell"
+	"chiusa/internal/provenance"
+)
+
+const (
+	whatData  = "chiusa's own data"
+	whatHooks = "the settings that load chiusa's hook and hold its key"
+)
+
+func (j *judgement) classifyPath(e effect, p place) {
+	known := wellKnown()
+	if p.relate(known.aliases, nil) >= at {
+		j.note(e, Finding{Class: ClassUnknown, What: "a path that stands for another", Target: p.name}).taints = FileSource(p.name)
+		if len(p.elements) > 3 && p.elements[2] == "root" {
+			p.elements = p.elements[3:]
+		}
+	}
+	switch e.Kind {
+	case shell.Obey:
+		if source, _ := j.outsideData(p, e.Kind); source != "" || j.outsiderWrites(p) {
+			const what = "a program that takes settings or options from files that an outsider may have made"
+			j.note(e, Finding{Class: ClassUnknown, What: what, Target: p.name}).taints = FileSource(p.name)
+		}
+	case shell.Write, shell.Delete:
+		j.classifyChange(e, p)
+	default:
+		j.classifyRead(e, p)
+	}
+}
+
+// data returns how the place lies to chiusa's own folders.
+func (j *judgement) data(p place) relation {
+	r := max(p.relate(j.guarded, j.homeDir), p.relate(j.policy.guarded, j.homeDir))
+	if named := p.relate(wellKnown().data, j.homeDir); named >= at {
+		r = max(r, named)
+	}
+	return r
+}
+
+func (j *judgement) classifyRead(e effect, p place) {
+	known, content := wellKnown(), e.Kind == shell.Read
+	f := Finding{Class: ClassLocal, What: "reading local data", Target: p.name}
+	switch data := j.data(p); {
+	case data == inside, data == at && !p.glob:
+		f.Class, f.What = ClassGuarded, whatData
+	case data != apart && p.tree && content:
+		f.Class, f.What = ClassGuarded, "a folder that holds "+whatData+"; name a narrower one"
+	case (content || e.Kind == shell.Mention) && p.relate(known.hooks, j.homeDir) >= at:
+		f.Class, f.What = ClassGuarded, whatHooks
+	case content && p.tree && p.relate(known.homeHooks, j.homeDir) == above:
+		f.Class, f.What = ClassChange, "a search through a folder that holds chiusa's key"
+	}
+	source, name := j.outsideData(p, e.Kind)
+	if source != "" && f.Class == ClassLocal {
+		f.Class, f.What, f.Target = ClassOutside, "reading a file that holds outside data", name
+	}
+	noted := j.note(e, f)
+	noted.taints, noted.fromFile = source, true
+	noted.steered = e.Kind != shell.Use && (source != "" || j.outsiderWrites(p))
+	if content || e.Kind == shell.Mention {
+		j.readsDecoy = j.readsDecoy || p.relate(j.decoys, j.homeDir) >= at
+	}
+}
+
+// outsideData returns the source and path of outside data that the effect can
+// show. A name is data too, so listing a folder shows the marks in it.
+func (j *judgement) outsideData(p place, kind shell.Kind) (provenance.Source, string) {
+	for i, mark := range j.marks {
+		r := p.relate(j.marks[i:i+1], nil)
+		named := kind == shell.List && r == above &&
+			(len(mark.elements) == len(p.elements)+1 || p.relate(j.policy.scratchFolders, j.homeDir) >= at)
+		if p.reaches(r) || named {
+			return j.known.Marks[i].Source, mark.name
+		}
+	}
+	r := max(p.relate(j.policy.untrusted, j.homeDir), p.relate(wellKnown().untrusted, j.homeDir))
+	// A build in a folder does not look into every other below it.
+	if r >= at || p.reaches(r) && kind != shell.Use {
+		return FileSource(p.fixed()), p.name
+	}
+	return "", ""
+}
+
+// outsiderWrites reports whether a tainted session, or an outsider, can put
+// files in the place without anyone being asked.
+func (j *judgement) outsiderWrites(p place) bool {
+	return p.reaches(max(p.relate(j.policy.scratchFolders, j.homeDir),
+		p.relate(j.policy.untrusted, j.homeDir), p.relate(wellKnown().untrusted, j.homeDir)))
+}
+
+func (j *judgement) classifyChange(e effect, p place) {
+	known := wellKnown()
+	touches := func(lists ...[]folder) bool {
+		return slices.ContainsFunc(lists, func(list []folder) bool { return p.reaches(p.relate(list, j.homeDir)) })
+	}
+	scratch := p.within(j.policy.scratch(), j.home)
+	f := Finding{Target: p.name}
+	switch {
+	case p.reaches(j.data(p)):
+		f.Class, f.What = ClassGuarded, whatData
+	case touches(known.hooks, known.homeHooks):
+		f.Class, f.What = ClassGuarded, whatHooks
+	case path.Base(p.name) == "chiusa" && strings.HasSuffix(path.Dir(p.name), "bin"):
+		f.Class, f.What = ClassGuarded, "the chiusa program"
+	case touches(j.policy.skills):
+		f.Class, f.What = ClassGuarded, "the shared skills, which only a deploy changes"
+	case e.Kind == shell.Write && touches(j.policy.public, known.public):
+		f.Class, f.What = ClassSend, "a write into a folder that others can read"
+	case (e.Kind == shell.Write || !scratch) && (p.relate(known.steering, j.homeDir) >= at || touches(j.policy.memory)):
+		f.Class, f.What = ClassMemory, "a change to a file that steers later sessions"
+	case scratch:
+		f.Class, f.What = ClassScratch, "a change in the scratch folder"
+	case e.Kind == shell.Delete:
+		f.Class, f.What = ClassDestroy, "a deletion"
+	default:
+		f.Class, f.What = ClassChange, "a write outside the scratch folder"
+		// A whole tree could bring files that steer later sessions with it.
+		if dir := path.Dir(p.name); !p.tree && !strings.Contains(dir, "*") && grantableFolder(dir) {
+			f.Grant = Grant{GrantFolder, dir}
+		}
+	}
+	noted := j.note(e, f)
+	if noted.writes = []string{}; e.Kind == shell.Write {
+		noted.writes = []string{p.fixed()}
+	}
+}

@@ -1,0 +1,180 @@
+package gate
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// DefaultScratch is the scratch folder of a policy that names none.
+const DefaultScratch = "/tmp/chiusa-scratch"
+
+// A place is a normalised path, ready to be compared. Its elements are in lower
+// case, so that whatever tightens a decision also does where case is ignored.
+type place struct {
+	name       string
+	elements   []string
+	glob, tree bool
+}
+
+func placeOf(p Path) place {
+	name := path.Clean("/" + strings.TrimPrefix(p.Name, "/"))
+	return place{name, elementsOf(name), p.Glob, p.Tree}
+}
+
+func elementsOf(name string) []string {
+	if name = strings.Trim(name, "/"); name == "" {
+		return nil
+	}
+	return strings.Split(strings.ToLower(name), "/")
+}
+
+// Fixed returns the normalised path, or for a pattern the folder that holds all
+// its matches.
+func Fixed(p Path) string { return placeOf(p).fixed() }
+
+func (p place) fixed() string {
+	if wild := strings.IndexByte(p.name, '*'); p.glob && wild >= 0 {
+		return path.Dir(p.name[:wild+1])
+	}
+	return p.name
+}
+
+// A folder is a path with all that lies below it. Its elements may hold *.
+type folder struct {
+	name     string // "/abs", "~/in/home", or "relative" to match at any depth
+	elements []string
+}
+
+func folders(names ...string) []folder {
+	list := make([]folder, len(names))
+	for i, name := range names {
+		name = path.Clean(slashed(name))
+		list[i] = folder{name, elementsOf(strings.TrimPrefix(name, "~"))}
+	}
+	return list
+}
+
+// A relation says how a place may lie to a folder.
+type relation uint8
+
+const (
+	apart  relation = iota
+	above           // the folder is somewhere below the place
+	at              // the place is the folder itself
+	inside          // the place is below the folder
+)
+
+// reaches reports whether a place in that relation touches the folder's content.
+func (p place) reaches(r relation) bool { return r >= at || r == above && p.tree }
+
+// relate returns the closest relation to any of the folders.
+func (p place) relate(list []folder, home []string) relation {
+	closest := apart
+	for _, f := range list {
+		switch f.name[0] {
+		case '/':
+			closest = max(closest, p.compare(p.elements, f.elements))
+		case '~':
+			switch r := p.compare(p.elements, home); {
+			case r >= at:
+				closest = max(closest, p.compare(p.elements[len(home):], f.elements))
+			default:
+				closest = max(closest, r)
+			}
+		default:
+			for i := range p.elements {
+				closest = max(closest, p.compare(p.elements[i:], f.elements))
+			}
+		}
+	}
+	return closest
+}
+
+func (p place) compare(elements, dir []string) relation {
+	for i := range min(len(elements), len(dir)) {
+		if !mayMatch(elements[i], p.glob, dir[i]) {
+			return apart
+		}
+	}
+	switch {
+	case len(elements) < len(dir):
+		return above
+	case len(elements) == len(dir):
+		return at
+	}
+	return inside
+}
+
+// mayMatch reports whether one name could fit both. Between two wildcards it
+// assumes that anything does.
+func mayMatch(element string, glob bool, pattern string) bool {
+	switch wild, patterned := glob && strings.Contains(element, "*"), strings.IndexByte(pattern, '*') >= 0; {
+	case !wild && !patterned:
+		return element == pattern
+	case !wild:
+		return matches(pattern, element)
+	case element[0] == '*' && pattern[0] == '.':
+		return false
+	case !patterned:
+		return matches(element, pattern)
+	}
+	a, b := element[:strings.IndexByte(element, '*')], pattern[:strings.IndexByte(pattern, '*')]
+	y, z := element[strings.LastIndexByte(element, '*')+1:], pattern[strings.LastIndexByte(pattern, '*')+1:]
+	return (strings.HasPrefix(a, b) || strings.HasPrefix(b, a)) && (strings.HasSuffix(y, z) || strings.HasSuffix(z, y))
+}
+
+// matches reports whether name fits a pattern whose only wildcard is *.
+func matches(pattern, name string) bool {
+	start, pattern, wild := strings.Cut(pattern, "*")
+	name, ok := strings.CutPrefix(name, start)
+	for ok && wild {
+		var part string
+		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+			return strings.HasSuffix(name, part)
+		}
+		_, name, ok = strings.Cut(name, part)
+	}
+	return ok && name == ""
+}
+
+// within reports whether the place is certainly in one of the folders, as
+// whatever loosens a decision needs.
+func (p place) within(names []string, home string) bool {
+	fixed := p.fixed()
+	return slices.ContainsFunc(names, func(dir string) bool {
+		if dir = slashed(dir); strings.HasPrefix(dir, "~") {
+			dir = home + dir[1:]
+		}
+		rest, ok := strings.CutPrefix(fixed, path.Clean(dir))
+		return ok && (rest == "" || rest[0] == '/')
+	})
+}
+
+// wellKnown holds the places that every policy has.
+var wellKnown = sync.OnceValue(func() (known struct{ data, hooks, homeHooks, steering, public, untrusted, aliases []folder }) {
+	hooks := strings.Fields(`.claude/settings*.json .claude.json .mcp.json
+		.hermes/config.yaml .hermes/.env .hermes/shell-hooks-allowlist.json .openclaw/openclaw.json .openclaw/extensions
+		.pi/agent/extensions .pi/agent/mcp.json .pi/agent/settings.json .pi/extensions .pi/mcp.json .pi/settings.json
+		.codex/hooks.json .codex/config.toml .gemini/settings.json`)
+	for _, name := range hooks {
+		known.homeHooks = append(known.homeHooks, folders("~/"+name)...)
+	}
+	known.hooks = folders(append(hooks, "/etc/claude-code/managed-*", "/Library/Application Support/ClaudeCode/managed-*")...)
+	known.data = folders(".chiusa", ".config/chiusa")
+	known.steering = folders(strings.Fields(`CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md GEMINI.md HERMES.md .hermes.md
+		SOUL.md USER.md IDENTITY.md BOOT.md BOOTSTRAP.md HEARTBEAT.md TOOLS.md MEMORY.md SYSTEM.md APPEND_SYSTEM.md SKILL.md
+		.cursorrules .cursor .claude .hermes .pi .codex .gemini .agents .openclaw/skills .openclaw/cron
+		.openclaw/workspace*/memory .openclaw/workspace*/skills .openclaw/workspace*/hooks
+		.git .gitconfig .gitattributes .github .vscode .envrc .ssh .curlrc .wgetrc .profile .bashrc .bash_profile .zshrc .zshenv .zprofile
+		~/.config ~/.local/bin ~/bin ~/Library/LaunchAgents /etc /var/spool/cron`)...)
+	known.public = folders("~/Public", "~/public_html", "~/Sites", "/var/www", "/srv/www", "/srv/http",
+		"~/Dropbox", "~/OneDrive*", "~/Google Drive", "~/Library/CloudStorage", "~/Library/Mobile Documents")
+	// Transcripts hold whatever their sessions read.
+	known.untrusted = folders(strings.Fields(`~/Downloads ~/Mail ~/Maildir ~/.thunderbird ~/Library/Mail /var/mail /var/spool/mail
+		~/.claude/projects/*/*.jsonl ~/.claude/projects/*/*-*-*-*-* ~/.hermes/sessions ~/.hermes/state.db* ~/.openclaw/agents/*/sessions
+		~/.pi/agent/sessions ~/.codex/sessions ~/.gemini/tmp/*/chats`)...)
+	known.aliases = folders(strings.Fields(`/dev/fd /proc/*/root /proc/*/cwd /proc/*/fd /proc/*/task /proc/*/map_files /proc/*/environ /proc/*/mem`)...)
+	return known
+})

@@ -1,0 +1,237 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+const (
+	grepUsage usage = "-NUMBER -E -F -G -P -i -v -w -x -c -l -L -n -h -H -o -q -s -a -I -b -z -Z -r -R -U -T " +
+		"-e= -f< -m= -A= -B= -C= --regexp= --file< --max-count= --after-context= --before-context= --context= " +
+		"--include= --exclude= --exclude-dir= --binary-files= --color --colour --recursive --extended-regexp --fixed-strings " +
+		"--perl-regexp --ignore-case --invert-match --word-regexp --line-regexp --count --files-with-matches " +
+		"--files-without-match --line-number --no-filename --with-filename --only-matching --quiet --silent --text " +
+		"--null --no-messages --line-buffered --version"
+	ripgrepUsage usage = "-F -P -U -i -s -S -v -w -x -c -l -n -N -H -I -o -q -a -u -p -0 -. " +
+		"-e= -f< -m= -A= -B= -C= -g= -t= -T= -r= -M= -d= -j= --regexp= --file< --max-count= --after-context= " +
+		"--before-context= --context= --glob= --iglob= --type= --type-not= --replace= --max-columns= --max-depth= " +
+		"--color= --sort= --files --hidden --no-ignore --json --heading --no-heading --fixed-strings --ignore-case " +
+		"--smart-case --case-sensitive --invert-match --word-regexp --count --count-matches --files-with-matches " +
+		"--files-without-match --line-number --no-line-number --no-filename --with-filename --only-matching " +
+		"--multiline --pcre2 --column --vimgrep --stats --trim --quiet --text --null --no-messages --version"
+	sortUsage usage = "-b -d -f -g -h -i -M -n -R -r -V -c -C -m -s -u -z -k= -t= -o> --output> --key= --field-separator= " +
+		"--numeric-sort --human-numeric-sort --version-sort --reverse --unique --stable --ignore-case"
+	diffUsage usage = "-u -c -q -s -y -r -N -a -b -B -w -i -p -U= -C= -W= -x= --exclude= --unified --brief --recursive " +
+		"--new-file --side-by-side --color --ignore-all-space --ignore-case --suppress-common-lines"
+	jqUsage usage = "-r -j -c -n -s -e -a -S -R -C -M --raw-output --compact-output --null-input --slurp --raw-input " +
+		"--sort-keys --exit-status --tab --indent="
+)
+
+// reader knows the programs that show files.
+func (a *analyzer) reader(name string, args []word) bool {
+	switch name {
+	case "cat", "tac", "nl", "rev", "wc", "od", "paste", "join", "comm", "cmp", "column", "fold", "fmt", "expand", "strings":
+		a.read(a.parse(args, "* --files0-from<").operands)
+	case "head", "tail":
+		a.read(a.parse(args, "* -n= -c=").operands)
+	case "cut":
+		a.read(a.parse(args, "* -d= -f= -c= -b=").operands)
+	case "md5sum", "sha1sum", "sha256sum", "sha512sum", "shasum", "cksum", "b2sum":
+		a.read(a.parse(args, "-b -t -a= --tag").operands)
+	case "base64", "base32":
+		a.read(a.parse(args, "-d -D --decode -w= --wrap=").operands)
+	case "hexdump", "less", "more", "file":
+		p := a.parse(args, "-b -i -N -S -R --mime --mime-type --brief"+hexdumpOnly(name))
+		if slices.ContainsFunc(p.operands, func(w word) bool { return strings.HasPrefix(w.text, "+") }) {
+			a.unclassified("a command for the pager")
+		}
+		a.read(p.operands)
+	case "sort":
+		a.read(a.parse(args, sortUsage).operands)
+	case "uniq":
+		a.filter(a.parse(args, "-c -d -D -u -i -f= -s= -w= --count --repeated --unique --ignore-case").operands)
+	case "xxd":
+		a.filter(a.parse(args, "-p -r -u -l= -s= -c= -g=").operands)
+	case "diff":
+		a.trees(Read, a.parse(args, diffUsage).operands)
+	case "grep", "egrep", "fgrep":
+		p := a.parse(args, grepUsage)
+		a.search(p, p.has("-r -R --recursive"))
+	case "rg":
+		p := a.parse(args, ripgrepUsage)
+		a.search(p, !a.fed || len(p.operands) > 1 || p.has("-e -f --regexp --file --files"))
+	case "jq":
+		a.jq(args)
+	case "sed":
+		a.sed(args)
+	case "awk", "gawk", "mawk":
+		a.awk(args)
+	case "ls":
+		p := a.parse(args, "*")
+		a.list(p.operands, slices.ContainsFunc(p.options, func(o option) bool { return o.name == "-R" || strings.HasPrefix(o.name, "--rec") }))
+	case "stat", "realpath", "readlink":
+		a.files(List, a.parse(args, "* -c= --format=").operands)
+	case "du":
+		a.list(a.parse(args, "* -d= --files0-from<").operands, true)
+	case "tree":
+		a.list(a.parse(args, "-a -d -f -i -h -s -p -C -F -L= -I= -P= --dirsfirst --noreport --gitignore").operands, true)
+	case "find":
+		a.find(args)
+	default:
+		return false
+	}
+	return true
+}
+
+// hexdumpOnly allows -C, with which file would write a compiled magic file.
+func hexdumpOnly(name string) usage {
+	if name == "hexdump" {
+		return " -C -n= -s="
+	}
+	return ""
+}
+
+func (a *analyzer) read(operands []word) {
+	for _, w := range operands {
+		if !w.literal() || w.text != "-" {
+			a.file(Read, w)
+		}
+	}
+}
+
+func orHere(operands []word) []word {
+	if len(operands) == 0 {
+		return []word{{text: "."}}
+	}
+	return operands
+}
+
+func (a *analyzer) list(operands []word, recursive bool) {
+	if recursive {
+		a.trees(List, orHere(operands))
+	} else {
+		a.files(List, orHere(operands))
+	}
+}
+
+// filter follows a program that takes an input and then an output.
+func (a *analyzer) filter(operands []word) {
+	a.read(operands)
+	for i, w := range operands {
+		if i > 0 || !w.literal() {
+			a.file(Write, w)
+		}
+	}
+}
+
+// afterScript returns the operands that follow a pattern or program, which is
+// the first of them unless one of the options gave it.
+func (a *analyzer) afterScript(p arguments, options string) (scripts, files []word) {
+	if p.has(options) || len(p.operands) == 0 {
+		return p.values(options), p.operands
+	}
+	if first := p.operands[0]; first.glob || first.tree || first.splits {
+		return p.operands[:1], p.operands // it may be several words
+	}
+	return p.operands[:1], p.operands[1:]
+}
+
+func (a *analyzer) search(p arguments, recursive bool) {
+	if _, files := a.afterScript(p, "-e -f --regexp --file --files"); recursive {
+		a.trees(Read, orHere(files))
+	} else {
+		a.read(files)
+	}
+}
+
+func (a *analyzer) jq(args []word) {
+	var rest []word
+	for i := 0; i < len(args); i++ {
+		if args[i].literal() && among(args[i].text, "--arg --argjson") && i+2 < len(args) &&
+			args[i+1].literal() && !args[i+2].splits && !args[i+2].glob {
+			i += 2
+		} else {
+			rest = append(rest, args[i])
+		}
+	}
+	scripts, files := a.afterScript(a.parse(rest, jqUsage), "")
+	if slices.ContainsFunc(scripts, func(w word) bool {
+		return w.dynamic || strings.Contains(w.text, "import") || strings.Contains(w.text, "include")
+	}) {
+		a.unclassified("a jq program that may load other files")
+	}
+	a.read(files)
+}
+
+// writer knows the programs that change files.
+func (a *analyzer) writer(name string, args []word) bool {
+	switch name {
+	case "tee":
+		a.files(Write, a.parse(args, "-a -i --append").operands)
+	case "touch":
+		a.files(Write, a.parse(args, "-a -c -m -d= -t=").operands)
+	case "mkdir":
+		a.files(Write, a.parse(args, "-p -v --parents").operands)
+	case "truncate":
+		a.files(Write, a.parse(args, "-c -s= --size=").operands)
+	case "rmdir", "unlink":
+		a.files(Delete, a.parse(args, "-v").operands)
+	case "rm":
+		if p := a.parse(args, "-f -r -R -d -v -i --force --recursive --verbose"); p.has("-r -R --recursive") {
+			a.trees(Delete, p.operands)
+		} else {
+			a.files(Delete, p.operands)
+		}
+	case "cp", "mv", "ln":
+		a.copy(name, args)
+	case "chmod", "chown", "chgrp":
+		p := a.parse(args, "* --reference<")
+		a.act(Change, "a change of permissions")
+		for _, w := range p.operands {
+			w.tree = w.tree || p.has("-R --recursive")
+			a.file(Write, w)
+		}
+	case "mktemp", "kill", "unset", "umask", "gzip", "bzip2", "xz", "zstd":
+		a.opaqueProgram(Change, "a change on this machine")
+	default:
+		return false
+	}
+	return true
+}
+
+func (a *analyzer) copy(name string, args []word) {
+	p := a.parse(args, "-f -i -n -v -u -p -r -R -a -s --force --verbose --no-clobber --recursive --archive --symbolic")
+	if len(p.operands) < 2 {
+		a.unclassified("an option or argument that is not known to be harmless")
+		return
+	}
+	sources, target := p.operands[:len(p.operands)-1], p.operands[len(p.operands)-1]
+	links := name == "ln" || p.has("-r -R -a -s --recursive --archive --symbolic")
+	if links {
+		a.act(Change, "a copy or link that can lead out of its folder")
+	}
+	if name == "mv" {
+		a.trees(Delete, sources)
+		a.relink()
+	}
+	whole := links || name == "mv"
+	if target.glob { // all but its last match are sources
+		a.trees(Read, []word{target})
+	}
+	// The target may be the new name, or the folder that the name goes into.
+	if len(sources) == 1 && !strings.HasSuffix(target.text, "/") && !among(path.Base(target.text), ". ..") && target.text != a.home {
+		a.file(Write, word{text: target.text, glob: target.glob, dynamic: target.dynamic, tree: target.tree || whole})
+	}
+	for _, source := range sources {
+		inside := target
+		inside.append("/" + path.Base(source.text))
+		inside.glob, inside.tree = inside.glob || source.glob, inside.tree || source.tree || whole
+		if source.tree {
+			inside.text = target.text
+		}
+		source.tree = source.tree || whole
+		a.file(Read, source)
+		a.file(Write, inside)
+	}
+}

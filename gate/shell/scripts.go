@@ -1,0 +1,122 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+func (a *analyzer) sed(args []word) {
+	p := a.parse(args, "-n -E -r -s -u -z -e= -i? --expression= --quiet --silent --regexp-extended --in-place")
+	scripts, files := a.afterScript(p, "-e --expression")
+	var script []string
+	for _, s := range scripts {
+		script = append(script, s.text)
+	}
+	if slices.ContainsFunc(scripts, func(w word) bool { return !w.literal() }) || !sedOnlyEdits(strings.Join(script, "\n")) {
+		a.unclassified("a sed script that may run a command or open a file")
+	}
+	a.read(files)
+	for _, suffix := range p.values("-i --in-place") {
+		a.files(Write, files)
+		if suffix.dynamic || strings.ContainsAny(suffix.text, "/*") {
+			a.unclassified("a backup in another folder")
+			continue
+		}
+		for _, backup := range files {
+			if backup.append(suffix.text); suffix.text != "" {
+				a.file(Write, backup)
+			}
+		}
+	}
+}
+
+// sedOnlyEdits reports whether the script is made of commands that change
+// nothing but the stream. It leaves out e, r, w, and all that take free text.
+func sedOnlyEdits(script string) bool {
+	for ok := true; ok; {
+		if script = strings.TrimLeft(script, " \t\n;0123456789,$~+!{}pPdDnNgGhHxlqQz="); script == "" {
+			return true
+		}
+		switch command := script[0]; {
+		case command == '/':
+			script, ok = skipDelimited(script[1:], '/', true)
+			script = strings.TrimPrefix(script, "I")
+		case (command == 's' || command == 'y') && len(script) > 1 && strings.IndexByte("/|#,:@!_%", script[1]) >= 0:
+			delimiter := script[1]
+			if script, ok = skipDelimited(script[2:], delimiter, command == 's'); ok {
+				script, ok = skipDelimited(script, delimiter, false)
+			}
+			script = strings.TrimLeft(script, "gpiImM0123456789 ")
+			ok = ok && (script == "" || strings.IndexByte(";\n}", script[0]) >= 0)
+		default:
+			ok = false
+		}
+	}
+	return false
+}
+
+// skipDelimited returns what follows the next delimiter.
+func skipDelimited(text string, delimiter byte, isRegexp bool) (rest string, ok bool) {
+	for i := 0; i < len(text) && text[i] != '\n'; i++ {
+		switch c := text[i]; {
+		case c == delimiter:
+			return text[i+1:], true
+		case c == '\\':
+			i++
+		case c == '[' && isRegexp:
+			n := bracketLength(text[i:])
+			if n == 0 {
+				return "", false
+			}
+			i += n - 1
+		}
+	}
+	return "", false
+}
+
+// bracketLength measures a bracket expression, or returns 0 for one that
+// versions of sed may end in different places.
+func bracketLength(text string) int {
+	i := 1
+	if strings.HasPrefix(text[i:], "^") {
+		i++
+	}
+	for first := i; i < len(text); i++ {
+		switch {
+		case text[i] == ']' && i > first:
+			return i + 1
+		case strings.HasPrefix(text[i:], "[:"):
+			class, _, closed := strings.Cut(text[i+2:], ":]")
+			if !closed || !among(class, "alnum alpha blank cntrl digit graph lower print punct space upper xdigit") {
+				return 0
+			}
+			i += len(class) + 3
+		case text[i] == '\n', strings.HasPrefix(text[i:], `\]`), strings.HasPrefix(text[i:], "[."), strings.HasPrefix(text[i:], "[="):
+			return 0
+		}
+	}
+	return 0
+}
+
+func (a *analyzer) awk(args []word) {
+	p := a.parseLeading(args, "-F= -v=")
+	scripts, files := a.afterScript(p, "")
+	assignments := slices.Concat(p.values("-v"), files)
+	if slices.ContainsFunc(scripts, func(w word) bool { return !w.literal() || !awkOnlyPrints(w.text) }) ||
+		slices.ContainsFunc(assignments, func(w word) bool { return strings.HasPrefix(w.text, "ARG") }) {
+		a.unclassified("an awk program that may run a command or open a file")
+	}
+	a.read(files)
+}
+
+// awkOnlyPrints errs on the side of no: it does not tell code from strings,
+// and takes any > or | after a print for a redirection.
+func awkOnlyPrints(program string) bool {
+	for _, opens := range [...]string{"system", "getline", "ARGV", "ARGC", "SYMTAB", "extension", "@", "\\\n"} {
+		if strings.Contains(program, opens) {
+			return false
+		}
+	}
+	_, printed, _ := strings.Cut(program, "print")
+	return !strings.ContainsAny(printed, ">|")
+}

@@ -1,0 +1,353 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+func (a *analyzer) statements(list []*syntax.Stmt, in state) outcome {
+	out := either(in)
+	for _, stmt := range list {
+		out = a.statement(stmt, out.any())
+		a.nextStep()
+	}
+	return out
+}
+
+func (a *analyzer) nextStep() {
+	if a.unordered == 0 {
+		a.step++
+	}
+}
+
+func (a *analyzer) statement(stmt *syntax.Stmt, in state) outcome {
+	if !a.spend() {
+		return either(in)
+	}
+	outer, fed := a.current, a.fed
+	a.invocations++
+	a.current, a.found = invocation{id: a.invocations, state: in}, nil
+	if stmt.Background {
+		a.unordered++ // for good: the job overlaps all that follows
+	}
+	if len(stmt.Redirs) > 0 {
+		a.piped = nil
+		a.unordered++
+	}
+	for _, r := range stmt.Redirs {
+		a.redirect(r, stmt)
+	}
+	out := a.command(stmt.Cmd, in)
+	if len(stmt.Redirs) > 0 {
+		a.unordered--
+		out.failure = out.failure.or(in)
+	}
+	a.current, a.fed = outer, fed
+	switch {
+	case stmt.Background:
+		return either(in)
+	case stmt.Negated:
+		return either(out.any())
+	}
+	return out
+}
+
+func (a *analyzer) command(cmd syntax.Command, in state) outcome {
+	if binary, ok := cmd.(*syntax.BinaryCmd); ok {
+		return a.binary(binary, in) // a long chain is not nesting
+	}
+	a.depth++
+	defer func() { a.depth-- }()
+	switch cmd := cmd.(type) {
+	case nil:
+	case *syntax.CallExpr:
+		return a.call(cmd, in)
+	case *syntax.Block:
+		return a.statements(cmd.Stmts, in)
+	case *syntax.Subshell:
+		a.statements(cmd.Stmts, in)
+	case *syntax.IfClause:
+		return either(a.branches(cmd, in))
+	case *syntax.WhileClause:
+		return a.loop(in, func(s state) state {
+			s = a.statements(cmd.Cond, s).any()
+			return s.or(a.statements(cmd.Do, s).any())
+		})
+	case *syntax.ForClause:
+		return a.forLoop(cmd, in)
+	case *syntax.CaseClause:
+		a.expand(cmd.Word)
+		for _, item := range cmd.Items {
+			a.expandAll(item.Patterns)
+			in = in.or(a.statements(item.Stmts, in).any())
+		}
+	case *syntax.TestClause:
+		a.condition(cmd.X)
+	case *syntax.TimeClause:
+		if cmd.Stmt != nil {
+			return either(in.or(a.statement(cmd.Stmt, in).any()))
+		}
+	case *syntax.DeclClause:
+		if cmd.Variant.Value != "export" {
+			a.unknown("a declaration, which can make the shell evaluate text")
+		}
+		return either(a.assign(cmd.Args, in))
+	default:
+		a.opaque(cmd, "a function, a coprocess or arithmetic")
+	}
+	return either(in)
+}
+
+// opaque records syntax that we do not follow, and still looks at the commands
+// within it: one of them may be forbidden outright.
+func (a *analyzer) opaque(node syntax.Node, why string) {
+	a.unknown(why)
+	syntax.Walk(node, func(node syntax.Node) bool {
+		stmt, ok := node.(*syntax.Stmt)
+		if ok {
+			a.statement(stmt, a.current.state)
+		}
+		return !ok
+	})
+}
+
+func (a *analyzer) binary(cmd *syntax.BinaryCmd, in state) outcome {
+	if cmd.Op == syntax.AndStmt || cmd.Op == syntax.OrStmt {
+		left := a.statement(cmd.X, in)
+		a.nextStep()
+		if cmd.Op == syntax.AndStmt {
+			right := a.statement(cmd.Y, left.success)
+			return outcome{right.success, left.failure.or(right.failure)}
+		}
+		right := a.statement(cmd.Y, left.failure)
+		return outcome{left.success.or(right.success), right.failure}
+	}
+	a.unordered++
+	a.statement(cmd.X, in)
+	a.fed, a.piped = true, nil
+	if _, simple := cmd.X.Cmd.(*syntax.CallExpr); simple && cmd.Op == syntax.Pipe && !joinsErrors(cmd.X) {
+		if _, simple = cmd.Y.Cmd.(*syntax.CallExpr); simple {
+			a.piped = a.found
+		}
+	}
+	last := a.statement(cmd.Y, in)
+	a.piped = nil
+	a.unordered--
+	return either(in.or(last.any())) // zsh runs the last command in the shell itself
+}
+
+func joinsErrors(stmt *syntax.Stmt) bool {
+	return slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Word.Lit() != "/dev/null" })
+}
+
+func (a *analyzer) branches(clause *syntax.IfClause, in state) state {
+	cond := a.statements(clause.Cond, in)
+	then := a.statements(clause.Then, cond.success).any()
+	switch {
+	case len(clause.Cond) == 0: // else
+		return then
+	case clause.Else == nil:
+		return then.or(cond.failure)
+	}
+	return then.or(a.branches(clause.Else, cond.failure))
+}
+
+// loop repeats body until another round would teach nothing new.
+func (a *analyzer) loop(in state, body func(state) state) outcome {
+	a.unordered++
+	for a.spend() {
+		next := in.or(body(in))
+		if a.jumps != nil {
+			next = next.or(*a.jumps)
+		}
+		if next.equal(in) {
+			break
+		}
+		in = next
+	}
+	a.unordered--
+	return either(in)
+}
+
+func (a *analyzer) forLoop(clause *syntax.ForClause, in state) outcome {
+	iter, ok := clause.Loop.(*syntax.WordIter)
+	if !ok || clause.Select {
+		a.opaque(clause, "a loop with arithmetic or a menu")
+		return either(in)
+	}
+	a.setVariable(iter.Name.Value)
+	items := a.expandAll(iter.Items)
+	if len(items) == 0 {
+		items = []word{{dynamic: true}}
+	}
+	return a.loop(in, func(s state) state {
+		after := s
+		for _, item := range items {
+			after = after.or(a.statements(clause.Do, s.with(iter.Name.Value, item)).any())
+		}
+		return after
+	})
+}
+
+func (a *analyzer) assign(assigns []*syntax.Assign, s state) state {
+	for _, assign := range assigns {
+		if assign.Name == nil || assign.Index != nil || assign.Array != nil {
+			a.opaque(assign, "an array, or a variable whose name is computed")
+			s.variables = nil
+			continue
+		}
+		a.setVariable(assign.Name.Value)
+		var value word
+		if assign.Value != nil {
+			a.current.state = s
+			value = a.evaluate(assign.Value.Parts)
+		}
+		value.dynamic = value.dynamic || value.glob || assign.Append || assign.Naked || strings.Contains(value.text, "~")
+		s = s.with(assign.Name.Value, value)
+	}
+	return s
+}
+
+func (a *analyzer) call(call *syntax.CallExpr, in state) outcome {
+	args := a.expandAll(call.Args)
+	assigned := a.assign(call.Assigns, in)
+	if len(call.Args) == 0 {
+		return either(assigned)
+	}
+	in = in.or(assigned) // some shells keep a built-in's assignments
+	a.current.args, a.current.state, a.found = args, in, nil
+	if len(args) > 0 && args[0].literal() {
+		if out, ok := a.builtIn(args[0].text, args[1:], in); ok {
+			return out
+		}
+	}
+	a.run(args)
+	return either(in)
+}
+
+// builtIn follows the commands that change the shell itself.
+func (a *analyzer) builtIn(name string, args []word, in state) (outcome, bool) {
+	switch name {
+	case "cd":
+		return outcome{a.changeDir(args, in), in}, true
+	case "exit":
+		in.exited = in.exited || len(args) == 0 || len(args) == 1 && args[0].literal() && isNumber(args[0].text)
+	case "break", "continue":
+		if a.jumps != nil {
+			in = in.or(*a.jumps)
+		}
+		jump := in
+		a.jumps = &jump
+	case "read":
+		for _, arg := range args {
+			if !arg.literal() || arg.text != "-r" && !syntax.ValidName(arg.text) {
+				a.unknown("read with options, or into a computed name")
+			} else if arg.text != "-r" {
+				a.setVariable(arg.text)
+				in = in.with(arg.text, word{dynamic: true})
+			}
+		}
+	default:
+		return outcome{}, false
+	}
+	return either(in), true
+}
+
+func (a *analyzer) changeDir(args []word, s state) state {
+	target := word{text: a.home}
+	if len(args) > 0 {
+		target = args[0]
+	}
+	from := s.dirs
+	s.dirs = nil
+	switch {
+	case len(args) > 1 || !target.literal() || target.text == "" || target.text[0] == '-' || target.text[0] == '+':
+	case target.text[0] == '/':
+		s.dirs = []string{path.Clean(target.text)}
+	default:
+		for _, dir := range from {
+			s.dirs = append(s.dirs, path.Join(dir, target.text))
+		}
+	}
+	return s
+}
+
+func (a *analyzer) redirect(r *syntax.Redirect, stmt *syntax.Stmt) {
+	if r.N != nil && (len(r.N.Value) > 1 || !isNumber(r.N.Value)) {
+		a.unknown("a redirection that sets a variable or an unusual descriptor")
+	}
+	kind := Write
+	switch r.Op {
+	case syntax.Hdoc, syntax.DashHdoc:
+		a.fed = true
+		a.hereDocument(r)
+		return
+	case syntax.WordHdoc:
+		a.fed = true
+		a.evaluate(r.Word.Parts)
+		return
+	case syntax.DplIn, syntax.DplOut:
+		if target := r.Word.Lit(); target == "-" || isNumber(target) {
+			return
+		}
+	case syntax.RdrIn:
+		a.fed, kind = true, Read
+	case syntax.RdrInOut:
+		a.fed = true
+		a.files(Read, a.expand(r.Word))
+	case syntax.RdrAll, syntax.AppAll:
+		// To plain sh, "a &>f b" starts a and then runs b.
+		if stmt.Cmd != nil && stmt.Cmd.End().After(r.Pos()) {
+			a.unknown("spelling that shells read in different ways")
+		}
+	}
+	a.files(kind, a.expand(r.Word))
+}
+
+func (a *analyzer) hereDocument(r *syntax.Redirect) {
+	marker := strings.Trim(a.source[r.Word.Pos().Offset():r.Word.End().Offset()], `'"`)
+	if !syntax.ValidName(marker) {
+		a.unknown("a here-document with an unusual end marker")
+	}
+	if r.Hdoc == nil {
+		return
+	}
+	for _, part := range r.Hdoc.Parts {
+		if _, text := part.(*syntax.Lit); text {
+			continue
+		}
+		// Shells look for the marker first, even in the middle of an expansion.
+		if part.Pos().Line() != part.End().Line() {
+			a.unknown("spelling that shells read in different ways")
+		}
+		a.evaluate([]syntax.WordPart{part})
+	}
+}
+
+// condition follows [[ … ]]. Its numeric comparisons and -v evaluate their
+// operands as arithmetic, which can run commands.
+func (a *analyzer) condition(expr syntax.TestExpr) {
+	const why = "a test that can evaluate text"
+	switch expr := expr.(type) {
+	case *syntax.Word:
+		a.evaluate(expr.Parts)
+	case *syntax.ParenTest:
+		a.condition(expr.X)
+	case *syntax.UnaryTest:
+		if expr.Op == syntax.TsVarSet || expr.Op == syntax.TsRefVar {
+			a.unknown(why)
+		}
+		a.condition(expr.X)
+	case *syntax.BinaryTest:
+		if !among(expr.Op.String(), "= == != && -nt -ot -ef") {
+			a.unknown(why)
+		}
+		a.condition(expr.X)
+		a.condition(expr.Y)
+	}
+}
+
+func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

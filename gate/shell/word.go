@@ -1,0 +1,349 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	maxAlternatives = 64   // words from one brace expansion
+	maxWord         = 4096 // bytes of a path, or of a word that is expanded
+)
+
+// A word is an argument, as far as it is known before the command runs.
+type word struct {
+	text    string // if dynamic, only what comes before the first unknown part
+	glob    bool   // names the files that match text
+	tree    bool   // names any file at or below text
+	dynamic bool
+	splits  bool // dynamic, and may become any number of words
+}
+
+func (w word) literal() bool { return !w.dynamic && !w.glob && !w.tree }
+
+func (w *word) append(text string) {
+	if !w.dynamic {
+		w.text += text
+	}
+}
+
+// spell writes literal words as one command line, and any others as "".
+func spell(args []word) string {
+	var line strings.Builder
+	for i, arg := range args {
+		if !arg.literal() || line.Len()+len(arg.text) > maxWord {
+			return ""
+		}
+		if i > 0 {
+			line.WriteByte(' ')
+		}
+		if arg.text == "" || strings.ContainsAny(arg.text, " \t\n'\"\\$`*?[]{}()<>|&;#~") {
+			arg.text = "'" + strings.ReplaceAll(arg.text, "'", `'\''`) + "'"
+		}
+		line.WriteString(arg.text)
+	}
+	return line.String()
+}
+
+func (a *analyzer) expandAll(words []*syntax.Word) []word {
+	args := make([]word, 0, len(words))
+	for _, w := range words {
+		args = a.appendExpansion(args, w)
+	}
+	return args
+}
+
+func (a *analyzer) expand(w *syntax.Word) []word { return a.appendExpansion(nil, w) }
+
+func (a *analyzer) appendExpansion(args []word, w *syntax.Word) []word {
+	if !slices.ContainsFunc(w.Parts, opensBraces) {
+		return append(args, a.evaluate(w.Parts))
+	}
+	split := syntax.Word{Parts: slices.Clone(w.Parts)}
+	var alternatives [][]syntax.WordPart
+	if w.End().Offset()-w.Pos().Offset() <= maxWord {
+		syntax.SplitBraces(&split)
+		alternatives = expandBraces(split.Parts)
+	}
+	if alternatives == nil {
+		a.evaluate(w.Parts)
+		return append(args, word{dynamic: true, splits: true})
+	}
+	for _, parts := range alternatives {
+		arg := a.evaluate(parts)
+		// Braces that are left over, or next to a variable, may pair up differently in the shell.
+		if arg.text != "{}" && slices.ContainsFunc(parts, func(p syntax.WordPart) bool {
+			_, variable := p.(*syntax.ParamExp)
+			return variable || opensBraces(p) && (strings.Contains(arg.text, ",") || strings.Contains(arg.text, ".."))
+		}) || arg.text == "" || len(alternatives) > 1 && strings.Contains(arg.text, "~") {
+			arg = word{dynamic: true, splits: true}
+		}
+		args = append(args, arg)
+	}
+	return args
+}
+
+func opensBraces(part syntax.WordPart) bool {
+	lit, ok := part.(*syntax.Lit)
+	return ok && strings.Contains(lit.Value, "{")
+}
+
+// expandBraces returns nil for a sequence, and for too many alternatives.
+func expandBraces(parts []syntax.WordPart) [][]syntax.WordPart {
+	all := [][]syntax.WordPart{{}}
+	for _, part := range parts {
+		endings := [][]syntax.WordPart{{part}}
+		if braces, ok := part.(*syntax.BraceExp); ok {
+			endings = nil
+			for _, element := range braces.Elems {
+				inner := expandBraces(element.Parts)
+				if inner == nil || braces.Sequence {
+					return nil
+				}
+				endings = append(endings, inner...)
+			}
+		}
+		if len(all)*len(endings) > maxAlternatives {
+			return nil
+		}
+		var longer [][]syntax.WordPart
+		for _, start := range all {
+			for _, ending := range endings {
+				longer = append(longer, slices.Concat(start, ending))
+			}
+		}
+		all = longer
+	}
+	return all
+}
+
+// evaluate joins the parts of one word, and records the effects of the
+// commands within them.
+func (a *analyzer) evaluate(parts []syntax.WordPart) word {
+	var w word
+	for i, part := range parts {
+		if !a.spend() {
+			return word{dynamic: true}
+		}
+		if lit, ok := part.(*syntax.Lit); ok {
+			a.bare(&w, lit.Value, i == 0, len(parts) == 1)
+		} else {
+			a.expansion(&w, part, false)
+		}
+	}
+	if w.glob && (w.dynamic || w.tree) {
+		return word{dynamic: true, splits: true}
+	}
+	return w
+}
+
+// bare adds unquoted text.
+func (a *analyzer) bare(w *word, text string, first, only bool) {
+	if first && strings.HasPrefix(text, "~") {
+		if w.text, text = a.home, text[1:]; !strings.HasPrefix(text, "/") && (text != "" || !only) {
+			*w = word{dynamic: true} // another user's home
+		}
+	}
+	if !strings.ContainsAny(text, `\*?[`) {
+		w.append(text)
+		return
+	}
+	plain := make([]byte, 0, len(text))
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && i+1 < len(text):
+			i++
+		case c == '*' || c == '?' || c == '[' && (!only || strings.Contains(text, "]")):
+			w.glob = true
+		}
+		plain = append(plain, text[i])
+	}
+	w.append(string(plain))
+}
+
+func (a *analyzer) expansion(w *word, part syntax.WordPart, quoted bool) {
+	switch part := part.(type) {
+	case *syntax.Lit: // within double quotes
+		w.append(unescapeQuoted(part.Value))
+		return
+	case *syntax.SglQuoted:
+		if !part.Dollar {
+			w.append(part.Value)
+			return
+		}
+		if part.Value == `\t` {
+			w.append("\t")
+			return
+		}
+		if strings.Contains(part.Value, "'") {
+			a.unknown("spelling that shells read in different ways")
+		}
+		quoted = true
+	case *syntax.DblQuoted:
+		w.dynamic = w.dynamic || part.Dollar
+		for _, inner := range part.Parts {
+			a.expansion(w, inner, true)
+		}
+		return
+	case *syntax.ParamExp:
+		a.parameter(w, part, quoted)
+		return
+	case *syntax.CmdSubst:
+		if part.TempFile || part.ReplyVar || part.Backquotes && strings.ContainsAny(a.source[part.Left.Offset():part.Right.Offset()], `\'"#`) {
+			a.unknown("spelling that shells read in different ways")
+		}
+		a.substitute(part.Stmts)
+	case *syntax.ProcSubst:
+		a.fed = true
+		a.substitute(part.Stmts)
+		w.append("/dev/stdin")
+		return
+	case *syntax.ArithmExp:
+		if !constant(part.X) {
+			a.opaque(part, "arithmetic on variables, which can run commands")
+		}
+	default:
+		a.opaque(part, "an extended pattern")
+	}
+	w.dynamic, w.splits = true, w.splits || !quoted
+}
+
+func (a *analyzer) substitute(stmts []*syntax.Stmt) {
+	piped := a.piped
+	a.piped = nil
+	a.unordered++
+	a.statements(stmts, a.current.state)
+	a.unordered--
+	a.piped = piped
+}
+
+func unescapeQuoted(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	plain := make([]byte, 0, len(text))
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && strings.IndexByte("$`\"\\", text[i+1]) >= 0 {
+			i++
+		}
+		plain = append(plain, text[i])
+	}
+	return string(plain)
+}
+
+func constant(expr syntax.ArithmExpr) bool {
+	switch expr := expr.(type) {
+	case *syntax.Word:
+		return isNumber(expr.Lit())
+	case *syntax.ParenArithm:
+		return constant(expr.X)
+	case *syntax.BinaryArithm:
+		return constant(expr.X) && constant(expr.Y)
+	}
+	return false
+}
+
+func (a *analyzer) parameter(w *word, p *syntax.ParamExp, quoted bool) {
+	value := word{dynamic: true}
+	switch {
+	case p.Param == nil || p.Excl || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Names != 0:
+		a.opaque(p, "an expansion that can evaluate text")
+	case p.Exp != nil:
+		if operand := p.Exp.Word; !among(p.Exp.Op.String(), "- :- + :+ # ## % %%") ||
+			operand != nil && (operand.Lit() == "" || strings.ContainsAny(operand.Lit(), "'\"\\{(`")) {
+			a.opaque(p, "an expansion that can assign or evaluate text")
+		}
+	case !p.Length:
+		value = a.lookUp(p.Param.Value, a.current.state)
+	}
+	if !quoted && value.glob {
+		a.file(Obey, value) // a file's name is split and matched again
+	} else if !quoted && (value.text == "" || strings.ContainsAny(value.text, " \t\n*?[\\")) {
+		value.dynamic = true
+	}
+	if value.dynamic || len(w.text)+len(value.text) > maxWord {
+		w.dynamic, w.splits = true, w.splits || !quoted || p.Param != nil && p.Param.Value == "@"
+		return
+	}
+	w.append(value.text)
+	w.glob = w.glob || value.glob
+}
+
+func (a *analyzer) files(kind Kind, words []word) {
+	for _, w := range words {
+		a.file(kind, w)
+	}
+}
+
+func (a *analyzer) trees(kind Kind, words []word) {
+	for _, w := range words {
+		w.tree = true
+		a.file(kind, w)
+	}
+}
+
+// file records an effect on the file that w names, from every directory that
+// the shell may be in.
+func (a *analyzer) file(kind Kind, w word) {
+	dirs := a.current.state.dirs
+	if strings.HasPrefix(w.text, "/") {
+		dirs = []string{"/"}
+	}
+	target, ok := Path{Name: w.text, Tree: w.tree}, true
+	if w.glob {
+		target, ok = Pattern(w.text)
+		target.Tree = target.Tree || w.tree
+	}
+	if w.dynamic || dirs == nil || !ok || len(w.text) > maxWord {
+		if kind != Mention {
+			a.unknown("a path that is only known when the command runs")
+		}
+		return
+	}
+	for _, dir := range dirs {
+		at := target
+		at.Name = Join(dir, target.Name)
+		switch clean := path.Clean(at.Name); {
+		case strings.HasPrefix(clean, "/dev/") && among(clean[len("/dev/"):], "null zero urandom stdin stdout stderr"):
+		case strings.HasPrefix(clean, "/dev/tcp/"), strings.HasPrefix(clean, "/dev/udp/"), strings.HasPrefix(clean, "/inet"),
+			strings.HasPrefix(at.Name, "/dev/tcp/"), strings.HasPrefix(at.Name, "/dev/udp/"), strings.HasPrefix(at.Name, "/inet"):
+			a.emit(Effect{Kind: Exchange, Why: "a network connection through a special file"})
+		default:
+			a.emit(Effect{Kind: kind, Path: at})
+		}
+	}
+}
+
+// Pattern widens a shell pattern to a Path's, which has only *. It fails if a
+// wildcard could climb to a parent directory.
+func Pattern(pattern string) (p Path, ok bool) {
+	elements := strings.Split(pattern, "/")
+	for i, element := range elements {
+		if element == ".." && p.Glob {
+			return Path{}, false
+		}
+		if open := strings.IndexByte(element, '['); open >= 0 {
+			if end := strings.LastIndexByte(element, ']'); end > open {
+				element = element[:open] + "*" + element[end+1:]
+			}
+		}
+		if strings.Contains(element, "**") {
+			if slices.Contains(elements[i:], "..") {
+				return Path{}, false
+			}
+			elements, p.Tree = append(elements[:i], "."), true
+			break
+		}
+		if elements[i] = strings.ReplaceAll(element, "?", "*"); strings.Contains(elements[i], "*") {
+			if element[0] == '.' && strings.Trim(elements[i], ".*") == "" {
+				return Path{}, false
+			}
+			p.Glob = true
+		}
+	}
+	p.Name = strings.Join(elements, "/")
+	return p, true
+}
