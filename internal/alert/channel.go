@@ -114,10 +114,11 @@ func (c Channel) save(ctx context.Context, tx *db.Tx) error {
 	return prune(ctx, tx)
 }
 
+const digestTime db.Setting[string] = "digest-time"
+
 const (
-	digestTime        db.Setting[string] = "digest-time"
-	defaultDigestTime                    = "08:00"
-	clockLayout                          = "15:04"
+	defaultDigestTime = "08:00"
+	clockLayout       = "15:04"
 )
 
 // DigestTime returns the time of day of the digest, on the server's clock.

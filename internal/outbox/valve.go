@@ -7,7 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"chiusa/internal/db"
+	"chiusa/internal/provenance"
 )
 
 // Limits on the valve, in replies a day.
@@ -42,6 +45,16 @@ func (s *Settings) OpenValve(perSender int, now time.Time) error {
 		s.ValveOpened = now.UTC()
 	}
 	return nil
+}
+
+// Shareable reports whether a person has said that anyone may be told what is
+// on a page. The mark does not count at a level that an agent can write.
+func Shareable(label provenance.Label, frontmatter string) bool {
+	var marks struct {
+		Shareable bool `yaml:"shareable"`
+	}
+	return label.Level >= provenance.UserConfirmed && !label.Tainted() &&
+		yaml.Unmarshal([]byte(frontmatter), &marks) == nil && marks.Shareable
 }
 
 // A Passage is what the valve knows of a reply. The zero value is refused on

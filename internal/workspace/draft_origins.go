@@ -31,12 +31,12 @@ func (a *Agent) highlight(ctx context.Context, d *outbox.Draft, parent *wholeMes
 	}
 	var readings []outbox.Reading
 	for _, ref := range read.pages {
-		page, err := a.w.pageRead(ctx, a.w.db, ref)
+		page, err := a.w.wiki.Show(ctx, a.w.db, ref)
 		if err != nil {
 			read.partial = true // a page that is withheld must not cost the draft
 			continue
 		}
-		readings = append(readings, outbox.Reading{Origin: outbox.FromWiki, Ref: page.path, Text: page.path + "\n" + page.body})
+		readings = append(readings, outbox.Reading{Origin: outbox.FromWiki, Ref: page.Path, Text: page.Path + "\n" + page.Body})
 	}
 	for _, source := range read.sources {
 		channel, id := provenance.Source(source).Split()

@@ -3,19 +3,19 @@ package workspace
 import (
 	"context"
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"chiusa/extractor"
 	"chiusa/internal/auth"
-	"chiusa/internal/content"
 	"chiusa/internal/db"
 	"chiusa/internal/ledger"
 	"chiusa/internal/outbox"
 	"chiusa/internal/provenance"
 	"chiusa/internal/review"
 	"chiusa/internal/session"
+	"chiusa/mailin"
 )
 
 // MailReplyArgs are the arguments of mail_reply.
@@ -49,11 +49,15 @@ const (
 
 // MailReply is the tool mail_reply.
 func (a *Agent) MailReply(ctx context.Context, args MailReplyArgs) (Drafted, error) {
+	args.ID = strings.TrimPrefix(args.ID, "mail:")
 	// Reads only grow, so this needs no turn, and the slow comparison below holds no lock.
 	if err := a.requireRead(ctx, args.ID); err != nil {
 		return Drafted{}, err
 	}
 	parent, err := a.w.wholeMessage(ctx, args.ID)
+	if errors.Is(err, mailin.ErrNoMessage) {
+		err = refuse(NotFound, "the owner has removed that message; leave it unanswered")
+	}
 	if err != nil {
 		return Drafted{}, err
 	}
@@ -79,9 +83,6 @@ func (a *Agent) MailReply(ctx context.Context, args MailReplyArgs) (Drafted, err
 			item.Risk = review.Notable
 			item.Detail += " The message asks for replies to go to another address."
 		}
-		if slices.ContainsFunc(parent.Card.Flags, func(f extractor.Flag) bool { return f.Severity >= content.High }) {
-			item.Risk = review.Serious
-		}
 		return t.submitDraft(ctx, d, item, &parent)
 	})
 }
@@ -91,8 +92,9 @@ func (a *Agent) requireRead(ctx context.Context, id string) error {
 	if err := a.require(auth.ScopeDrafts); err != nil {
 		return err
 	}
+	source := provenance.Mail.Source(url.PathEscape(id)) // an id of ours is unchanged, and any other fit for a query
 	for _, s := range a.contexts() {
-		read, err := session.WasShown(ctx, a.w.db, s, string(provenance.Mail.Source(strings.ToValidUTF8(strings.ReplaceAll(id, "\x00", "?"), "?"))))
+		read, err := session.WasShown(ctx, a.w.db, s, string(source))
 		if read || err != nil {
 			return err
 		}

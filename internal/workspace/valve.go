@@ -13,7 +13,9 @@ import (
 	"chiusa/internal/ledger"
 	"chiusa/internal/outbox"
 	"chiusa/internal/provenance"
+	"chiusa/internal/session"
 	"chiusa/mailin"
+	"chiusa/wikistore/page"
 )
 
 // OutboxSettings says whether the valve is open, and where new drafts go.
@@ -89,6 +91,25 @@ func (t *turn) valveStops(ctx context.Context, settings outbox.Settings, d outbo
 	return settings.Stops(ctx, t.tx, d, passage, time.Now())
 }
 
+// privateRead is the kind and the ref of the read that notePrivateRead makes.
+const privateRead = "private"
+
+// notePrivateRead keeps the valve shut for a session that is shown something of
+// the owner's which is neither mail nor a page: a file, a tool's output, a list
+// of pages. It does not taint.
+func (t *turn) notePrivateRead(ctx context.Context) error {
+	for _, id := range t.sessions {
+		noted, err := session.WasShown(ctx, t.tx, id, privateRead)
+		if err == nil && !noted {
+			err = session.Record(ctx, t.tx, id, 0, session.Shown{Ref: privateRead, Kind: privateRead, Label: provenance.Label{Level: provenance.Observed}})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // readOnlyShared reports whether the sender of parent may know all that the session has read.
 func (t *turn) readOnlyShared(ctx context.Context, parent wholeMessage) (bool, error) {
 	read, err := t.reading(ctx, t.tx)
@@ -109,12 +130,13 @@ func (t *turn) readOnlyShared(ctx context.Context, parent wholeMessage) (bool, e
 		}
 	}
 	for _, ref := range read.pages {
-		if page, err := t.w.pageRead(ctx, t.tx, ref); err != nil || !page.shareable {
+		shown, err := t.w.wiki.Show(ctx, t.tx, ref)
+		if frontmatter, _ := page.Split(shown.Body); err != nil || shown.Withdrawn || !outbox.Shareable(shown.Label(), frontmatter) {
 			return false, nil // a page that cannot be read back shuts the valve, and costs no draft
 		}
 	}
 	for _, id := range read.contexts {
-		if used, err := t.usedOtherTools(ctx, id); used || err != nil {
+		if private, err := session.WasShown(ctx, t.tx, id, privateRead); private || err != nil {
 			return false, err
 		}
 	}
