@@ -124,7 +124,7 @@ func NewFolderWriter(dir string, overwrite bool) (*FolderWriter, error) {
 // Write writes one page, leaving a file that is the same untouched.
 func (w *FolderWriter) Write(name, body string) error {
 	fold := Fold(name)
-	if twin, found := w.written[fold]; found && w.sameFile(name, twin) {
+	if twin, found := w.written[fold]; found && twin != name && w.sameFile(name, twin) {
 		return fmt.Errorf("this disk cannot tell %q from %q; rename one of them", name, twin)
 	}
 	w.written[fold] = name

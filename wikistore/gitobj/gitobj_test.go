@@ -1,0 +1,125 @@
+package gitobj
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"pgregory.net/rapid"
+
+	"chiusa/internal/testenv"
+)
+
+func git(t *testing.T, dir, input string, args ...string) string {
+	t.Helper()
+	command := exec.Command(testenv.Program(t, "git"), args...)
+	command.Dir, command.Stdin = dir, strings.NewReader(input)
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("git %v: %v\n%s", args, err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+// Folders sort as if they ended in a slash, which these names straddle.
+var awkward = []string{"a.md", "a/x.md", "a/b/c.md", "a-b/x.md", "a b.md", "a0/x.md", "a0.md", "a.b/x.md", "é/x.md", "A.md"}
+
+func TestTreeIsGits(t *testing.T) {
+	dir, blob := t.TempDir(), Blob([]byte("x")).Hash
+	git(t, dir, "", "init", "--quiet")
+	var index strings.Builder
+	tree := EmptyTree()
+	for _, path := range awkward {
+		fmt.Fprintf(&index, "100644 %s\t%s\n", blob, path)
+		tree = tree.Apply([]Edit{{path, blob}}, nil)
+	}
+	git(t, dir, index.String(), "update-index", "--index-info")
+	if want := git(t, dir, "", "write-tree", "--missing-ok"); tree.Hash.String() != want {
+		t.Errorf("the tree is %s, and git's %s", tree.Hash, want)
+	}
+}
+
+func TestTreeDependsOnlyOnItsFiles(t *testing.T) {
+	edits := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Edit {
+		return Edit{rapid.SampledFrom(awkward).Draw(t, "path"), Hash{rapid.ByteMax(2).Draw(t, "blob")}}
+	}), 0, 6)
+	rapid.Check(t, func(t *rapid.T) {
+		tree, files := EmptyTree(), map[string]Hash{}
+		for _, batch := range rapid.SliceOf(edits).Draw(t, "batches") {
+			tree = tree.Apply(batch, nil)
+			for _, edit := range batch {
+				files[edit.Path] = edit.Blob
+			}
+		}
+		var atOnce []Edit
+		for path, blob := range files {
+			atOnce = append(atOnce, Edit{path, blob})
+		}
+		if want := EmptyTree().Apply(atOnce, nil); tree.Hash != want.Hash {
+			t.Fatalf("step by step %q, at once %q", tree.Data, want.Data)
+		}
+	})
+}
+
+func TestPackIsGitsAndSmall(t *testing.T) {
+	dir := t.TempDir()
+	file, err := os.Create(filepath.Join(dir, "p.pack"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	pack, tree, whole := NewPackWriter(file), EmptyTree(), 0
+	add := func(name string, object Object) {
+		if whole += len(object.Data); pack.Add(name, object) != nil {
+			t.Fatal("Add failed")
+		}
+	}
+	for i := range stride*stride + 2*stride {
+		blob := Blob(fmt.Append(nil, i))
+		add("blob", blob)
+		tree = tree.Apply([]Edit{{fmt.Sprintf("%s.md", blob.Hash.String()[:3]), blob.Hash}}, add)
+	}
+	var index bytes.Buffer
+	if _, err := pack.Finish(&index); err != nil {
+		t.Fatal(err)
+	}
+	git(t, dir, "", "init", "--quiet")
+	git(t, dir, "", "index-pack", "--strict", "p.pack")
+	if gits, _ := os.ReadFile(filepath.Join(dir, "p.idx")); !bytes.Equal(gits, index.Bytes()) {
+		t.Error("git makes another index")
+	}
+	if pack.offset > int64(whole/50) {
+		t.Errorf("%d bytes of objects take %d", whole, pack.offset)
+	}
+}
+
+func FuzzCommit(f *testing.F) {
+	private := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	public := private.Public().(ed25519.PublicKey)
+	signer, _ := ssh.NewSignerFromKey(private)
+	f.Add("x\n\nLedger: 1", 50)
+	f.Add("a> 1 +0000\nparent 0", 400)
+	f.Fuzz(func(t *testing.T, text string, flip int) {
+		who := Identity{text, text}
+		object, err := Commit{Tree: Hash{1}, Author: who, Committer: who, Time: time.Unix(1, 0), Subject: text, Trailers: []Trailer{{"Source", text}}}.Sign(signer)
+		if err != nil {
+			t.Fatal(err)
+		}
+		parsed, err := ParseCommit(object.Data)
+		if err != nil || !parsed.SignedBy(public) || len(parsed.Trailers) != 1 || !parsed.Parent.IsZero() {
+			t.Fatalf("%q reads as %+v, %v", object.Data, parsed, err)
+		}
+		object.Data[uint(flip)%uint(len(object.Data))] ^= 1
+		if changed, err := ParseCommit(object.Data); err == nil && changed.SignedBy(public) && !bytes.Equal(changed.signed, parsed.signed) {
+			t.Errorf("a changed commit verifies: %q", object.Data)
+		}
+		_, _ = ParseCommit([]byte(text))
+	})
+}

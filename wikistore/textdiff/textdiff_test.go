@@ -1,0 +1,87 @@
+package textdiff
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+var texts = rapid.StringMatching(`([abc]{0,2}\n){0,10}`)
+
+func TestHunksAddUpToTheChange(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		before, after := texts.Draw(t, "before"), texts.Draw(t, "after")
+		diff := Compare(before, after)
+		var all []int
+		for hunk := range diff.Hunks {
+			all = append(all, hunk+1)
+		}
+		if diff.Apply(nil) != before || diff.Apply(all) != after {
+			t.Fatalf("diff:\n%s", diff)
+		}
+	})
+}
+
+func TestMerge(t *testing.T) {
+	for _, tt := range []struct{ name, base, current, proposed, want string }{
+		{"apart", "1 2 3 4", "one 2 3 4", "1 2 4 5", "one 2 4 5"},
+		{"the same change", "1 2", "1 two", "1 two", "1 two"},
+		{"both append", "1", "1 a", "1 b", "1 a b"},
+		{"the same line", "1 2 3", "1 a 3", "1 b 3", ""},
+		{"edit and delete", "1 2 3", "1 3", "1 b 3", ""},
+		{"adjoining", "1 2", "a 2", "1 b", ""},
+		{"both insert", "1 2", "1 a 2", "1 b 2", ""},
+		{"two new pages", "", "a", "b", ""},
+	} {
+		lines := strings.NewReplacer(" ", "\n").Replace
+		got, clean := Merge(lines(tt.base), lines(tt.current), lines(tt.proposed))
+		if clean != (tt.want != "") || clean && got != lines(tt.want)+"\n" || !clean && !strings.Contains(got, "=======\n") {
+			t.Errorf("%s: Merge = %q, %t", tt.name, got, clean)
+		}
+	}
+}
+
+func TestMergeLosesNoAddedLine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		base, a, b := texts.Draw(t, "base"), texts.Draw(t, "a"), texts.Draw(t, "b")
+		for _, pair := range [][2]string{{base, a}, {a, base}, {a, a}} {
+			if got, clean := Merge(base, pair[0], pair[1]); got != a || !clean {
+				t.Fatalf("one change merges to %q", got)
+			}
+		}
+		a, b = strings.ReplaceAll(a, "a", "X"), strings.ReplaceAll(b, "a", "Y")
+		if got, _ := Merge(base, a, b); strings.Count(got, "X") != strings.Count(a, "X") || strings.Count(got, "Y") != strings.Count(b, "Y") {
+			t.Fatalf("merged to %q", got)
+		}
+	})
+}
+
+func TestBlame(t *testing.T) {
+	var blame Blame[int]
+	for version, text := range []string{"a\nb\nc", "a\nb\nc\nd", "a\nB\nc\nd\n", "top\r\na\r\nB\r\nd\r\n"} {
+		blame.Next(version, text)
+	}
+	if got := blame.Owners(); !slices.Equal(got, []int{3, 0, 2, 1}) {
+		t.Errorf("owners = %v", got)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		var blame Blame[int]
+		versions := rapid.SliceOfN(texts, 1, 5).Draw(t, "versions")
+		for version, text := range versions {
+			blame.Next(version, text)
+		}
+		lines := Bare(versions[len(versions)-1])
+		if len(lines) != len(blame.Owners()) {
+			t.Fatalf("%d owners", len(blame.Owners()))
+		}
+		for i, owner := range blame.Owners() {
+			for _, since := range versions[owner:] {
+				if !slices.Contains(Bare(since), lines[i]) {
+					t.Fatalf("line %q is put down to version %d, and missing from %q", lines[i], owner, since)
+				}
+			}
+		}
+	})
+}
