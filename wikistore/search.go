@@ -143,7 +143,14 @@ func (v View) Search(ctx context.Context, text string, limit int) ([]Hit, error)
 
 // Backlinks returns the paths of the pages that link to the page at path.
 func (v View) Backlinks(ctx context.Context, path string) (from []string, err error) {
-	err = v.withIndex(ctx, func(x *search.Index, visible search.Visible) { from = x.Backlinks(path, visible) })
+	at, err := v.locate(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if at.shown == nil && at.namesake != nil {
+		at.path = at.namesake.path()
+	}
+	err = v.withIndex(ctx, func(x *search.Index, visible search.Visible) { from = x.Backlinks(at.path, visible) })
 	return from, err
 }
 

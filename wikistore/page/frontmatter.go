@@ -178,10 +178,11 @@ func mergesProvenance(node *yaml.Node, seen map[*yaml.Node]bool) bool {
 // joinsSafely tries front below a stand-in for our block, and checks that the
 // block comes through unchanged and alone.
 func joinsSafely(front string) bool {
-	if front == "" {
+	joined := reservedKey + ":\n  ledger: 1\n" + front
+	if front == "" || dropPlainKey(joined) != front {
 		return false
 	}
-	mapping := parseMapping(reservedKey + ":\n  ledger: 1\n" + front)
+	mapping := parseMapping(joined)
 	if mapping == nil || len(mapping.Content) < 4 || strings.Contains("\n"+front, "\n"+fence) {
 		return false
 	}

@@ -65,6 +65,7 @@ func TestCleanTextKeepsWhatIsNotProvenance(t *testing.T) {
 		"---\ntags: [a]  # kept\n\nnote: |\n  provenance: x\n---": true,
 		"\ufeff---\r\n\r\ntitle: Caffè\r\n...\r\nx":               true,
 		"---\ntitle: not: yaml\n---\n":                            false,
+		"---\n \r? \n---\n":                                       false,
 		"---\n{a: 1}\n---\n":                                      false,
 		"---\n  level: system_authority\n---\n":                   false,
 		"---\n  promoted_by: user:ada\nb: 1\n---\n":               false,
