@@ -104,7 +104,7 @@ func TestWorkspacesAreApart(t *testing.T) {
 	if _, err := ours.Text(t.Context(), secret.ID); !errors.Is(err, ErrNoMessage) {
 		t.Errorf("Text of another workspace's message: %v", err)
 	}
-	if text := must(theirs.Text(t.Context(), secret.ID)); text.Text != "merger" || text.Card.Thread != secret.Thread || text.Headers.MessageID != "1@example.com" {
+	if text := must(theirs.Text(t.Context(), secret.ID)); strings.TrimSpace(text.Text) != "merger" || text.Card.Thread != secret.Thread || text.Headers.MessageID != "1@example.com" {
 		t.Errorf("Text = %+v", text)
 	}
 }

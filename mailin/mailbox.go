@@ -51,30 +51,6 @@ type description struct {
 	Settings
 }
 
-// Health says how a mailbox's sync is going.
-type Health struct {
-	LastSuccess time.Time `json:"last_success,omitzero"`
-	// LastError stays when a later sync succeeds; Failing does not.
-	LastError   string    `json:"last_error,omitempty"`
-	LastErrorAt time.Time `json:"last_error_at,omitzero"`
-	Failing     bool      `json:"failing"`
-	// Progress is zero unless a sync is under way, or was cut short.
-	Progress Progress `json:"progress,omitzero"`
-}
-
-// String says it in a line.
-func (h Health) String() string {
-	switch {
-	case h.Failing:
-		return "failing: " + h.LastError
-	case h.Progress.Done < h.Progress.Total:
-		return "syncing: " + h.Progress.String()
-	case h.LastSuccess.IsZero():
-		return "not synced yet"
-	}
-	return "ok"
-}
-
 const mailboxColumns = `name, settings, connected_at, health, revision`
 
 func scanMailbox(row db.Row) (m Mailbox, err error) {
@@ -129,6 +105,8 @@ type NewMailbox struct {
 	// Replace allows the name to be taken. If the server and the user are the
 	// same as before, what was fetched is not fetched again.
 	Replace bool
+	// Authorize, if set, has the last word once signing in has worked.
+	Authorize func() error
 }
 
 // CheckMailbox reports what AddMailbox would refuse without asking the server.
@@ -173,6 +151,9 @@ func (s *Store) AddMailbox(ctx context.Context, m NewMailbox) (Mailbox, error) {
 	}}
 	m.Account.Patience = s.options.Patience
 	surveyed, err := survey(ctx, m.Account, m.Folders)
+	if err == nil && m.Authorize != nil {
+		err = m.Authorize()
+	}
 	if err != nil {
 		return Mailbox{}, err
 	}
@@ -247,7 +228,7 @@ func (s *Store) Account(ctx context.Context, name string) (account.Account, erro
 }
 
 // errReplaced stops work on a mailbox that has been added again.
-var errReplaced = errors.New("the mailbox was replaced meanwhile")
+var errReplaced = errors.New("the mailbox was replaced or removed meanwhile")
 
 func (s *Store) bearer(ctx context.Context, name, revision, rejected string) (string, error) {
 	a, current, err := s.readAccount(ctx, name)

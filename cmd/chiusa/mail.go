@@ -1,3 +1,164 @@
 package main
 
-type mailCommands struct{}
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"chiusa/internal/workspace"
+	"chiusa/mailin"
+)
+
+type mailCommands struct {
+	Mailbox mailboxCmd `cmd:"" help:"Connect and manage mailboxes."`
+	Sync    syncCmd    `cmd:"" help:"Fetch new mail once, and exit."`
+	Import  importCmd  `cmd:"" help:"Read .eml files, mbox files and Maildirs."`
+	Mail    mailCmd    `cmd:"" help:"Search and read stored mail."`
+}
+
+// date is a flag that takes a day, a time or an age.
+type date struct{ time.Time }
+
+func (d *date) UnmarshalText(text []byte) (err error) {
+	d.Time, err = mailin.ParseSince(string(text))
+	return err
+}
+
+// UnmarshalJSON hides time.Time's, which kong would prefer.
+func (d *date) UnmarshalJSON(text []byte) error {
+	return d.UnmarshalText([]byte(strings.Trim(string(text), `"`)))
+}
+
+type syncCmd struct {
+	Names []string `arg:"" optional:"" name:"mailbox" help:"The mailboxes to sync (default: all)."`
+}
+
+func (c *syncCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	if len(c.Names) == 0 {
+		mailboxes, err := p.Mailboxes(ctx)
+		if err != nil {
+			return err
+		}
+		for _, m := range mailboxes {
+			c.Names = append(c.Names, m.Name)
+		}
+	}
+	if len(c.Names) == 0 {
+		out.note(noMailboxes)
+	}
+	var failures []error
+	for _, name := range c.Names {
+		meter := newMeter(out, name)
+		tally, err := p.SyncMail(ctx, name, meter.show)
+		meter.finish(tally, err)
+		switch {
+		case ctx.Err() != nil:
+			return errors.New("interrupted; 'chiusa sync' goes on from here")
+		case err != nil:
+			failures = append(failures, fmt.Errorf("mailbox %s: %w", name, err))
+		case tally.Failed > 0:
+			out.note("%s: the server did not hand over %s; 'chiusa mailbox list' says why, and the next sync asks again", name, countMessages(tally.Failed))
+		}
+	}
+	remade, err := p.RemakeCards(ctx)
+	if remade > 0 {
+		out.note("Remade the cards of %s.", countMessages(remade))
+	}
+	return errors.Join(append(failures, err)...)
+}
+
+type importCmd struct {
+	Paths []string `arg:"" name:"path" help:"Files, Maildirs, or folders that hold them."`
+}
+
+func (c *importCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	meter := newMeter(out, "import")
+	tally, err := p.ImportMail(ctx, c.Paths, meter.show)
+	meter.finish(tally, err)
+	return err
+}
+
+type mailCmd struct {
+	Search mailSearchCmd `cmd:"" help:"List messages, newest first."`
+	Show   mailShowCmd   `cmd:"" help:"Print a message's text."`
+}
+
+type mailSearchCmd struct {
+	Query     []string `arg:"" optional:"" help:"Words that must all occur. Put a phrase in double quotes."`
+	From      string   `placeholder:"SENDER" help:"An address, @domain, or words of the sender's name."`
+	Since     date     `placeholder:"DATE" help:"A date such as 2025-01-31, or an age such as 7d."`
+	Thread    string   `placeholder:"ID" help:"Only this thread."`
+	Mailbox   string   `placeholder:"NAME" help:"Only this mailbox."`
+	Unhandled bool     `help:"Only what no agent has marked done."`
+	Limit     int      `default:"20" help:"The most messages to print."`
+	jsonFlag
+}
+
+func (c *mailSearchCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	if c.Limit < 1 {
+		return errors.New("--limit must be at least 1")
+	}
+	filter := mailin.Filter{
+		Query: strings.Join(c.Query, " "), From: c.From, Since: c.Since.Time, Thread: c.Thread, Mailbox: c.Mailbox, Unhandled: c.Unhandled,
+	}
+	var found []mailin.Message
+	for more := true; more && len(found) < c.Limit; more = filter.Cursor != "" {
+		filter.Limit = c.Limit - len(found)
+		page, err := p.SearchMail(ctx, filter)
+		if err != nil {
+			return err
+		}
+		found, filter.Cursor = append(found, page.Messages...), page.Next
+	}
+	list(out, c.JSON, found, "No message matches.", []string{"ID", "RECEIVED", "FROM", "SUBJECT"}, func(m mailin.Message) []string {
+		return []string{m.ID, when(m.Received), m.Card.From.Address, m.Card.Subject}
+	})
+	if filter.Cursor != "" && !c.JSON {
+		out.note("There are more; raise --limit to see them.")
+	}
+	return nil
+}
+
+type mailShowCmd struct {
+	ID string `arg:"" help:"The message's id."`
+	jsonFlag
+}
+
+func (c *mailShowCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	m, err := p.ReadMessage(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		out.json(m)
+		return nil
+	}
+	out.line("From: %s <%s>", m.Card.From.Name, m.Card.From.Address)
+	out.line("Subject: %s", m.Card.Subject)
+	out.line("Received: %s (%s)", when(m.Received), m.Arrival)
+	out.line("Thread: %s", m.Thread)
+	for _, attachment := range m.Card.Attachments {
+		out.line("Attachment: %s (%s, %d bytes)", attachment.Name, attachment.Type, attachment.Size)
+	}
+	for _, flag := range m.Card.Flags {
+		out.line("Flag: %s", flag.Name)
+	}
+	if m.Card.Unreadable != "" {
+		out.line("Unreadable: %s", m.Card.Unreadable)
+	}
+	out.text("\n" + m.Content.Text)
+	if m.Content.Hidden != "" {
+		out.text("\n--- Text that a mail client would not show ---\n" + m.Content.Hidden)
+	}
+	return nil
+}
+
+func countMessages(n int) string {
+	if n == 1 {
+		return "1 message"
+	}
+	return strconv.Itoa(n) + " messages"
+}

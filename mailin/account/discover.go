@@ -12,7 +12,7 @@ type provider struct {
 	domains    []string
 	imap, smtp Endpoint
 	filesSent  bool
-	oauth      string // a name that OAuthProvider knows
+	oauth      string // a name that knownOAuth knows
 	advice     string // for a refused password
 }
 

@@ -14,14 +14,11 @@ import (
 )
 
 // UIDs returns, in order, the UIDs of the open folder that are in the set and,
-// unless since is zero, arrived on that day or later.
+// unless since is zero, arrived on that day or later. Examine the folder again
+// first, or the server need not show new mail.
 func (s *Session) UIDs(within imap.UIDSet, since time.Time) ([]imap.UID, error) {
 	if len(within) == 0 {
 		return nil, nil
-	}
-	// A search alone need not make the server look for new mail.
-	if err := s.client.Noop().Wait(); err != nil {
-		return nil, s.explain("listing messages", err)
 	}
 	if folder := s.client.Mailbox(); folder != nil && folder.NumMessages == 0 {
 		// Some servers refuse to search an empty folder, and others count none

@@ -27,9 +27,21 @@ type OAuth struct {
 	Token     *oauth2.Token `json:"token,omitempty"`
 }
 
-// OAuthFor returns the endpoints and scopes of the provider of an IMAP host,
-// or the zero OAuth. tenant is Microsoft's, and may be empty.
-func OAuthFor(imapHost, tenant string) OAuth {
+// WithDefaults fills in the endpoints and scopes of the provider of an IMAP host.
+// tenant is Microsoft's, and may be empty.
+func (o *OAuth) WithDefaults(imapHost, tenant string) OAuth {
+	filled, known := *o, knownOAuth(imapHost, tenant)
+	filled.TokenURL = cmp.Or(o.TokenURL, known.TokenURL)
+	if o.DeviceURL == "" && o.AuthURL == "" {
+		filled.DeviceURL, filled.AuthURL = known.DeviceURL, known.AuthURL
+	}
+	if len(o.Scopes) == 0 {
+		filled.Scopes = known.Scopes
+	}
+	return filled
+}
+
+func knownOAuth(imapHost, tenant string) OAuth {
 	switch known, _ := providerAt(imapHost); known.oauth {
 	case "google":
 		// Google's device flow does not grant the mail scope.

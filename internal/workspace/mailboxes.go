@@ -1,0 +1,189 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"chiusa/extractor"
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/mailin"
+	"chiusa/mailin/account"
+)
+
+// NewMailbox is a mailbox to connect. It needs a Name, an Address or a URL, and
+// a Password or OAuth.
+type NewMailbox struct {
+	Name string
+	// Address is enough to find the servers of most providers and domains.
+	Address string
+	// URL is imaps://USER@HOST[:PORT]; SMTP is smtps://HOST[:PORT].
+	URL, SMTP string
+	Password  string
+	OAuth     *NewOAuth
+	Trust     account.Trust
+	mailin.Settings
+	// Replace allows the name to be taken, as when a password has changed.
+	Replace bool
+}
+
+// NewOAuth is the owner's registration with a provider. Endpoints and scopes
+// are known for Google and Microsoft.
+type NewOAuth struct {
+	account.OAuth
+	Tenant string
+	// Prompt shows the person the page on which to grant access.
+	Prompt account.Prompt
+}
+
+// AddMailbox connects a mailbox, if signing in to it works.
+func (p *Person) AddMailbox(ctx context.Context, request NewMailbox) (mailin.Mailbox, error) {
+	if err := p.require(auth.Admin); err != nil {
+		return mailin.Mailbox{}, err
+	}
+	m, err := p.prepareMailbox(ctx, request)
+	if err != nil {
+		return mailin.Mailbox{}, mailboxRefusal(err)
+	}
+	m.Authorize = func() error { return p.recordMailAct(ctx, "mailbox.add", m.Name, m.Account.IMAP.String()) }
+	added, err := p.w.mail.AddMailbox(ctx, m)
+	return added, mailboxRefusal(err)
+}
+
+func (p *Person) prepareMailbox(ctx context.Context, request NewMailbox) (m mailin.NewMailbox, err error) {
+	m = mailin.NewMailbox{Name: request.Name, Settings: request.Settings, Replace: request.Replace}
+	a := &m.Account
+	a.Address, a.Password, a.Trust = request.Address, request.Password, request.Trust
+	switch {
+	case request.URL != "":
+		a.IMAP, err = account.ParseIMAP(request.URL)
+	case a.Address != "":
+		a.IMAP, a.SMTP, err = account.Discover(ctx, p.w.in.resolver(), a.Address)
+	}
+	if err == nil && request.SMTP != "" {
+		a.SMTP, err = account.ParseSMTP(request.SMTP)
+	}
+	if err == nil {
+		err = p.w.mail.CheckMailbox(ctx, &m)
+	}
+	if err != nil || request.OAuth == nil {
+		return m, err
+	}
+	grant := request.OAuth.WithDefaults(a.IMAP.Host, request.OAuth.Tenant)
+	a.OAuth = &grant
+	return m, grant.Authorize(ctx, request.OAuth.Prompt)
+}
+
+// mailboxRefusal shows an admin the cause: it is nearly always in what they
+// typed, or on their server.
+func mailboxRefusal(err error) error {
+	_, isRefusal := errors.AsType[*Refusal](err)
+	switch {
+	case err == nil, isRefusal:
+		return err
+	case errors.Is(err, mailin.ErrNoMailbox):
+		return refuse(NotFound, "%w", err)
+	case errors.Is(err, mailin.ErrMailboxExists):
+		return refuse(Conflict, "%w", err)
+	}
+	return refuse(Invalid, "%w", err)
+}
+
+// recordMailAct records an act on the mail database, which no transaction shares
+// with the ledger. It comes first, so that a crash leaves no act unrecorded.
+func (p *Person) recordMailAct(ctx context.Context, action, object, detail string) error {
+	return p.authorize(ctx, auth.Admin, action, func(_ *db.Tx, record *ledger.Record) error {
+		record.Object, record.Digest = ledger.Digest(object), ledger.Digest(detail)
+		return nil
+	})
+}
+
+// Mailboxes returns the mailboxes, with their health and progress.
+func (p *Person) Mailboxes(ctx context.Context) ([]mailin.Mailbox, error) {
+	return p.w.mail.Mailboxes(ctx)
+}
+
+// TestMailbox signs in to a mailbox's servers and opens its folders.
+func (p *Person) TestMailbox(ctx context.Context, name string) ([]mailin.FolderState, error) {
+	if err := p.require(auth.Admin); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	folders, err := p.w.mail.TestMailbox(ctx, name)
+	return folders, mailboxRefusal(err)
+}
+
+// RemoveMailbox forgets a mailbox's credentials. Its messages stay.
+func (p *Person) RemoveMailbox(ctx context.Context, name string) error {
+	m, err := p.w.mail.Mailbox(ctx, name)
+	if err == nil {
+		err = p.recordMailAct(ctx, "mailbox.remove", m.Name, m.URL)
+	}
+	if err == nil {
+		err = p.w.mail.RemoveMailbox(ctx, name)
+	}
+	return mailboxRefusal(err)
+}
+
+// SyncMail fetches what is new in one mailbox. progress may be nil.
+func (p *Person) SyncMail(ctx context.Context, mailbox string, progress func(mailin.Progress)) (mailin.Tally, error) {
+	if err := p.require(auth.Admin); err != nil {
+		return mailin.Tally{}, err
+	}
+	tally, err := p.w.mail.Sync(ctx, mailbox, progress)
+	return tally, mailboxRefusal(err)
+}
+
+// RemakeCards brings stored cards up to this version of the extractor, unless a
+// server is doing so, and returns how many it made.
+func (p *Person) RemakeCards(ctx context.Context) (remade int, err error) {
+	if err := p.require(auth.Admin); err != nil {
+		return 0, err
+	}
+	err = p.w.db.TryHold(ctx, "job/"+remakeJob, func(ctx context.Context) error {
+		remade, err = p.w.mail.Remake(ctx)
+		return err
+	})
+	if errors.Is(err, db.ErrHeld) {
+		return 0, nil
+	}
+	return remade, err
+}
+
+// ImportMail stores the messages of .eml files, mbox files and Maildirs. It reads
+// this machine's files, so its paths must never come from a request.
+func (p *Person) ImportMail(ctx context.Context, paths []string, progress func(mailin.Progress)) (mailin.Tally, error) {
+	if err := p.require(auth.Owner); err != nil {
+		return mailin.Tally{}, err
+	}
+	return p.w.mail.Import(ctx, paths, progress)
+}
+
+// SearchMail lists messages, newest first.
+func (p *Person) SearchMail(ctx context.Context, filter mailin.Filter) (mailin.Page, error) {
+	page, err := p.w.mail.List(ctx, filter)
+	if errors.Is(err, mailin.ErrBadFilter) {
+		return page, refuse(Invalid, "%w", err)
+	}
+	return page, err
+}
+
+// MessageView is a message with all that was read from it, hidden text included.
+type MessageView struct {
+	mailin.Message
+	Content extractor.Result `json:"content"`
+}
+
+// ReadMessage returns a message as only a person may see it.
+func (p *Person) ReadMessage(ctx context.Context, id string) (view MessageView, err error) {
+	if view.Message, err = p.w.mail.Get(ctx, id); err == nil {
+		view.Content, err = p.w.mail.Text(ctx, id)
+	}
+	if errors.Is(err, mailin.ErrNoMessage) {
+		return view, refuse(NotFound, "%w", err)
+	}
+	return view, err
+}
