@@ -15,13 +15,15 @@ type globals struct {
 	DNS       string `env:"CHIUSA_DNS" name:"dns" placeholder:"HOST:PORT" help:"The name server to ask, in place of the system's."`
 	NoSandbox bool   `env:"CHIUSA_NO_SANDBOX" help:"Parse mail unconfined, where the system has no sandbox."`
 
+	DiskReserve uint32 `env:"CHIUSA_DISK_RESERVE" default:"512" placeholder:"MB" help:"Take no mail while less than this is free (default: ${default})."`
+
 	opened *workspace.Installation
 }
 
 // options are those of a short command, which logs only what went wrong.
 func (g *globals) options(out *console) workspace.Options {
 	return workspace.Options{
-		Dir: g.Data, DatabaseURL: g.Database, DNS: g.DNS, NoSandbox: g.NoSandbox,
+		Dir: g.Data, DatabaseURL: g.Database, DNS: g.DNS, NoSandbox: g.NoSandbox, DiskReserve: max(uint64(g.DiskReserve)<<20, 1),
 		Log: slog.New(slog.NewTextHandler(out.notes, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}
 }

@@ -36,6 +36,8 @@ type Options struct {
 	NoSandbox bool
 	// DNS is the HOST:PORT of the name server to ask, if not the system's.
 	DNS string
+	// DiskReserve is the free space, in bytes, below which no mail is taken.
+	DiskReserve uint64
 	// PublicURL is where people reach the pages; links are made from it.
 	PublicURL string
 	// Log takes what operators should know. It never gets mail text or secrets.

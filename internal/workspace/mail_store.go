@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"time"
 
 	"chiusa/extractor"
 	"chiusa/mailin"
@@ -15,10 +16,21 @@ type mailState struct {
 func (w *Workspace) openMail(context.Context) error {
 	options := w.in.options
 	w.extractors = extractor.NewPool(extractor.Options{Resolver: w.in.resolver(), NoSandbox: options.NoSandbox})
-	w.mail = mailin.New(w.mailDB, w.extractors, mailin.Options{Dir: options.Dir, Log: w.log})
+	w.mail = mailin.New(w.mailDB, w.extractors, mailin.Options{Dir: options.Dir, DiskReserve: options.DiskReserve, Log: w.log})
 	return nil
 }
 
 func (w *Workspace) closeMail() { w.extractors.Close() }
 
-func (j *Jobs) mailJobs() []job { return nil }
+const remakeJob = "remake-cards"
+
+func (j *Jobs) mailJobs() []job {
+	return []job{
+		// Each mailbox has a lease of its own.
+		{name: "watch-mail", every: time.Second, everyNode: true, run: j.w.mail.Watch},
+		{name: remakeJob, every: 5 * time.Minute, run: func(ctx context.Context) error {
+			_, err := j.w.mail.Remake(ctx)
+			return err
+		}},
+	}
+}
