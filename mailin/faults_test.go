@@ -1,0 +1,163 @@
+package mailin
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"chiusa/internal/testenv"
+)
+
+// asksFor reports whether a FETCH command names the UID.
+func asksFor(line string, uid int) bool {
+	fields := strings.Fields(line)
+	return len(fields) > 3 && fields[2] == "FETCH" && slices.ContainsFunc(strings.Split(fields[3], ","), func(span string) bool {
+		ends := strings.Split(span, ":")
+		return must(strconv.Atoi(ends[0])) <= uid && uid <= must(strconv.Atoi(ends[len(ends)-1]))
+	})
+}
+
+// Each fault is one that users of other IMAP clients have reported.
+func TestFaultyServers(t *testing.T) {
+	t.Parallel()
+	const count, seventh = 20, "letter-7-of"
+	cutOff := func(response string) string { return response[:len(response)-20] + hangUp }
+	refuseSeventh := func(reply string) func(string, []string) string {
+		return func(line string, _ []string) string {
+			if asksFor(line, 7) {
+				return reply
+			}
+			return ""
+		}
+	}
+	var responses atomic.Int32
+	server := testenv.StartDovecot(t)
+	for i, tt := range []struct {
+		name     string
+		faults   faults
+		withheld int
+	}{
+		{"no UIDNEXT", faults{answer: rewrite(`\* OK \[UIDNEXT.*\n`, "")}, 0},
+		{"UIDNEXT is always 1", faults{answer: rewrite(`UIDNEXT \d+`, "UIDNEXT 1")}, 0},
+		{"no UIDVALIDITY", faults{answer: rewrite(`\* OK \[UIDVALIDITY.*\n`, "")}, 0},
+		{"EXISTS is always 0", faults{answer: rewrite(`\d+ EXISTS`, "0 EXISTS")}, 0},
+		{"no inbox in the list", faults{answer: rewrite(`\* LIST .*INBOX.*\n`, "")}, 0},
+		{"extended LIST refused", faults{command: refuse("SPECIAL-USE", -1, "BAD Unknown option")}, 0},
+		{"SEARCH refused", faults{command: refuse(" SEARCH ", -1, "NO Search is not supported")}, 0},
+		{"SEARCH capped", faults{answer: rewrite(`^(\* SEARCH( \d+){5})( \d+)+`, "$1")}, 0},
+		{"UID 0 listed", faults{answer: rewrite(`^\* SEARCH`, "* SEARCH 0")}, 0},
+		{"no INTERNALDATE", faults{answer: rewrite(`INTERNALDATE "[^"]*" `, "")}, 0},
+		{"malformed INTERNALDATE", faults{answer: rewrite(`INTERNALDATE "[^"]*"`, `INTERNALDATE "yesterday"`)}, 0},
+		{"wrong RFC822.SIZE", faults{answer: rewrite(`BODY\[\] `, "RFC822.SIZE 999999999 BODY[] ")}, 0},
+		{"UID after the body", faults{answer: rewrite(`(?s)^(\* \d+ FETCH \()(UID \d+) (.*BODY.*)\)\r\n$`, "$1$3 $2)\r\n")}, 0},
+		{"flags before the body", faults{answer: rewrite(`^(\* \d+ FETCH \(UID \d+) `, "$1 FLAGS ())\r\n$1 ")}, 0},
+		{"each body twice", faults{answer: spoil("BODY[]", -1, func(r string) string { return r + r })}, 0},
+		{"wants ID first", faults{command: func(line string, before []string) string {
+			if strings.Contains(line, " EXAMINE ") && !strings.Contains(strings.Join(before, ""), " ID (") {
+				return "NO SELECT Unsafe Login. Please contact support"
+			}
+			return ""
+		}}, 0},
+		{"drops in a message once", faults{answer: spoil(seventh, 1, cutOff)}, 0},
+		{"drops in every fifth message", faults{answer: func(response string) string {
+			if strings.Contains(response, "BODY[]") && responses.Add(1)%5 == 0 {
+				return cutOff(response)
+			}
+			return response
+		}}, 0},
+		{"falls silent once", faults{answer: spoil(seventh, 1, func(r string) string { return r[:60] + fallSilent })}, 0},
+		{"throttles", faults{command: refuse(" FETCH ", 3, "BAD Request is throttled. Suggested Backoff Time: 20 milliseconds")}, 0},
+		{"always drops in one message", faults{answer: spoil(seventh, -1, cutOff)}, 1},
+		{"always leaves one out", faults{answer: spoil(seventh, -1, func(string) string { return "" })}, 1},
+		{"one body is NIL", faults{answer: spoil(seventh, -1, rewrite(`(?s)\{\d+\}.*`, "NIL)\r\n"))}, 1},
+		{"one answer is garbage", faults{answer: spoil(seventh, -1, func(string) string { return "* 7 FETCH (X-WHAT ?\r\n" })}, 1},
+		{"refuses any FETCH with one", faults{command: refuseSeventh("NO [UNAVAILABLE] Server error - Please try again later")}, 1},
+		{"throttles any FETCH with one", faults{command: refuseSeventh("NO [LIMIT] Too many bytes")}, 1},
+		{"drops in ten in a row", faults{answer: func(response string) string {
+			if regexp.MustCompile(`letter-1\d-of`).MatchString(response) {
+				return cutOff(response)
+			}
+			return response
+		}}, 10},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			user, s := fmt.Sprint("user", i), newStore(t)
+			s.options.Patience = 3 * time.Second
+			proxy := startProxy(t, server.Address, &tt.faults)
+			server.Deliver(user, "INBOX", letters(1, count)...)
+			m := adasMailbox(proxy.address)
+			m.Account.IMAP.User = user
+			must(s.AddMailbox(t.Context(), m))
+			wantSync(t, s, Tally{Added: count - tt.withheld, Failed: tt.withheld})
+			if h := must(s.Mailbox(t.Context(), "home")).Health; h.Failing || h.Withheld != tt.withheld {
+				t.Errorf("health = %+v", h)
+			}
+			server.Deliver(user, "INBOX", letters(count+1, count+1)...)
+			wantSync(t, s, Tally{Added: 1, Failed: tt.withheld})
+			wantSubjects(t, s, Filter{Unhandled: true}, fmt.Sprint(count+1))
+			if tt.withheld > 0 {
+				proxy.set(&faults{})
+			}
+			wantSync(t, s, Tally{Added: tt.withheld})
+			for _, raw := range letters(1, count+1) {
+				must(s.Add(t.Context(), raw)) // known only if it was stored whole
+			}
+			if got := must(s.Count(t.Context())); got != count+1 {
+				t.Errorf("%d messages are stored, want %d", got, count+1)
+			}
+		})
+	}
+}
+
+func TestRenumberedFolder(t *testing.T) {
+	t.Parallel()
+	server, s := testenv.StartDovecot(t), newStore(t)
+	proxy := startProxy(t, server.Address, &faults{})
+	server.DeliverAt(ada, "INBOX", firstDay, letters(1, 3)...)
+	must(s.AddMailbox(t.Context(), adasMailbox(proxy.address)))
+	wantSync(t, s, Tally{Added: 3})
+
+	server.Deliver(ada, "INBOX", letters(4, 6)...)
+	// It is renumbered in the middle of the sync, behind a dropped connection.
+	proxy.set(&faults{answer: spoil("letter-5-of", 1, func(string) string {
+		proxy.set(&faults{answer: renumbered})
+		return hangUp
+	})})
+	wantSync(t, s, Tally{Added: 3, Known: 4})
+	wantSync(t, s, Tally{})
+	if got := subjects(t, s, Filter{Unhandled: true}); len(got) != 3 {
+		t.Errorf("unhandled: %q, want the three that arrived after connecting", got)
+	}
+	if err := s.Label(t.Context(), bySubject(t, s, "1").ID, "Paid"); err != nil {
+		t.Errorf("the message's new place is not known: %v", err)
+	}
+}
+
+func TestOneFolderFailing(t *testing.T) {
+	t.Parallel()
+	server, s := testenv.StartDovecot(t), newStore(t)
+	proxy := startProxy(t, server.Address, &faults{})
+	server.Deliver(ada, "Sent", letters(1, 1)...)
+	must(s.AddMailbox(t.Context(), adasMailbox(proxy.address)))
+	proxy.set(&faults{command: refuse("EXAMINE INBOX", -1, "NO Mailbox is corrupt")})
+	if tally, err := s.Sync(t.Context(), "home", nil); tally.Added != 1 || err == nil || !strings.Contains(err.Error(), "Mailbox is corrupt") {
+		t.Errorf("Sync = %+v, %v", tally, err)
+	}
+}
+
+func TestWatchdogEndsASilentIdle(t *testing.T) {
+	t.Parallel()
+	server, s := testenv.StartDovecot(t), newStore(t)
+	s.options.Patience = 2 * time.Second
+	proxy := startProxy(t, server.Address, &faults{answer: spoil("+ idling", 2, func(r string) string { return r + fallSilent })})
+	must(s.AddMailbox(t.Context(), adasMailbox(proxy.address)))
+	watch(t, s)
+	eventually(t, "both connections idle", func() bool { return proxy.count(" IDLE") >= 2 })
+	server.Deliver(ada, "INBOX", letters(1, 1)...)
+	awaitCount(t, s, 1)
+}
