@@ -161,19 +161,3 @@ func hasPhrases(ctx context.Context, q db.Querier, m Message, phrases [][]index.
 	words := appendVisibleWords(nil, &r)
 	return !slices.ContainsFunc(phrases, func(phrase []index.Word) bool { return !index.HasPhrase(words, phrase) }), err
 }
-
-// ParseSince reads a day (in UTC), a time in RFC 3339, or an age such as 36h or 7d.
-func ParseSince(text string) (time.Time, error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, nil
-		}
-	}
-	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 15); err == nil && strings.HasSuffix(text, "d") {
-		return time.Now().UTC().AddDate(0, 0, -int(days)), nil
-	}
-	if age, err := time.ParseDuration(text); err == nil && age > 0 {
-		return time.Now().UTC().Add(-age), nil
-	}
-	return time.Time{}, fmt.Errorf("%w: %.40q is not a date such as 2025-01-31, a time such as 2025-01-31T09:00:00Z, or an age such as 7d", ErrBadFilter, text)
-}

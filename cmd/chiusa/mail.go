@@ -23,7 +23,7 @@ type mailCommands struct {
 type date struct{ time.Time }
 
 func (d *date) UnmarshalText(text []byte) (err error) {
-	d.Time, err = mailin.ParseSince(string(text))
+	d.Time, err = workspace.ParseSince(string(text))
 	return err
 }
 

@@ -167,8 +167,10 @@ func (p *Person) SearchMail(ctx context.Context, filter mailin.Filter) (mailin.P
 	page, err := p.w.mail.List(ctx, filter)
 	if errors.Is(err, mailin.ErrBadFilter) {
 		return page, refuse(Invalid, "%w", err)
+	} else if err != nil {
+		return page, err
 	}
-	return page, err
+	return page, p.w.completeCards(ctx, p.w.db, page.Messages)
 }
 
 // MessageView is a message with all that was read from it, hidden text included.
@@ -181,6 +183,10 @@ type MessageView struct {
 func (p *Person) ReadMessage(ctx context.Context, id string) (view MessageView, err error) {
 	if view.Message, err = p.w.mail.Get(ctx, id); err == nil {
 		view.Content, err = p.w.mail.Text(ctx, id)
+	}
+	if err == nil {
+		err = p.w.completeCard(ctx, p.w.db, &view.Message)
+		view.Content.Card = view.Card
 	}
 	if errors.Is(err, mailin.ErrNoMessage) {
 		return view, refuse(NotFound, "%w", err)

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -93,7 +94,10 @@ func ParseSince(text string) (time.Time, error) {
 	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
 		return time.Now().Add(-age), nil
 	}
-	return time.Time{}, refuse(Invalid, "since: %.40q is not a time; write 2027-01-31, 2027-01-31T08:00:00Z or 24h", text)
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 15); err == nil && strings.HasSuffix(text, "d") {
+		return time.Now().AddDate(0, 0, -int(days)), nil
+	}
+	return time.Time{}, refuse(Invalid, "since: %.40q is not a time; write 2027-01-31, 2027-01-31T08:00:00Z, 24h or 7d", text)
 }
 
 // MessageArgs name one message.
