@@ -1,25 +1,237 @@
 package extractor
 
 import (
+	"slices"
 	"strings"
 
+	"chiusa/extractor/htmltext"
 	"chiusa/extractor/plaintext"
+	"chiusa/extractor/quoting"
 	"chiusa/extractor/rfc822"
+	"chiusa/internal/content"
 )
 
-type body struct{ pieces []string }
+// maxPreheader is the longest hidden opening, in bytes, that passes for a preview line.
+const maxPreheader = 300
+
+// A view is what a mail client shows of one message, the outer or an attached one.
+type view struct {
+	texts []string
+	size  int
+	// enclosed are the messages shown inside this one.
+	enclosed []enclosure
+	// attached says that the message is itself an attachment, so its own files
+	// are not listed on the card.
+	attached bool
+}
+
+type enclosure struct{ header, text string }
+
+func (v *view) text() string { return strings.Join(v.texts, "\n\n") }
 
 func (r *reader) readBody(root *rfc822.Part) {
-	for part := range root.Leaves() {
-		_, name := part.Disposition()
-		if name == "" && strings.HasPrefix(part.Type, "text/") {
-			text, _ := part.Text(maxText)
-			r.body.pieces = append(r.body.pieces, r.clean(text))
-		} else if len(r.Card.Attachments) < 10 {
-			r.Card.Attachments = append(r.Card.Attachments, Attachment{Name: name, Type: part.Type, Size: len(part.Bytes()), Unread: CauseUnsupported})
-			r.AttachmentTexts = append(r.AttachmentTexts, "")
+	var v view
+	r.show(&v, root, true)
+	r.Text = v.text()
+	layout := quoting.Split(r.Text, r.Card.Subject, r.Headers.InReplyTo != "")
+	if r.Sections = layout.Sections; layout.Forward && (layout.From != "" || r.Card.Forward == nil) {
+		r.Card.Forward = &Forward{UnverifiedFrom: r.claimedSender(layout.From)}
+	}
+	for _, e := range v.enclosed {
+		r.appendSection(SectionQuoted, e.header)
+		r.appendSection(SectionForwarded, e.text)
+	}
+	if len(r.Sections) > maxSections {
+		r.Sections = append(r.Sections[:maxSections-1], Section{Kind: SectionQuoted, Start: r.Sections[maxSections-1].Start, End: len(r.Text)})
+	}
+	if strings.HasPrefix(r.Text, "-----BEGIN PGP MESSAGE") || root.Type == "multipart/encrypted" ||
+		strings.HasSuffix(root.Type, "pkcs7-mime") && root.Params.Get("smime-type") != "signed-data" {
+		r.Card.markUnreadable(CauseEncrypted)
+	}
+	r.findLinks(r.Text)
+}
+
+func (r *reader) appendSection(kind SectionKind, text string) {
+	start := len(r.Text)
+	if start > 0 {
+		text = "\n\n" + text
+	}
+	if text = r.fit(text, maxText-start); text != "" {
+		r.Text += text
+		r.Sections = append(r.Sections, Section{Kind: kind, Start: start, End: len(r.Text)})
+	}
+}
+
+// claimedSender reads an address as clients write it above forwarded text.
+func (r *reader) claimedSender(from string) Address {
+	if before, _, doubled := strings.Cut(from, "<mailto:"); doubled && strings.Contains(before, "<") {
+		from = before + ">"
+	}
+	if name, address, ok := strings.Cut(from, "[mailto:"); ok {
+		from = name + "<" + strings.Replace(address, "]", ">", 1)
+	}
+	for _, a := range rfc822.Addresses(from, 1) {
+		return r.address(a)
+	}
+	return Address{}
+}
+
+// fit cuts text to a limit, and flags the card if that loses any.
+func (r *reader) fit(text string, limit int) string {
+	if len(text) > limit {
+		r.flagTruncated()
+	}
+	return plaintext.Cut(text, max(limit, 0))
+}
+
+// Text that was not read was not scanned either, so a person should know.
+func (r *reader) flagTruncated() { r.Card.AddFlag(Flag{Name: FlagTruncated, Severity: content.Medium}) }
+
+// show adds a part to the view, and lists the files in it. A part that is not
+// displayed, such as the alternative not chosen, still has its files listed.
+func (r *reader) show(v *view, p *rfc822.Part, displayed bool) {
+	if p.Type == "multipart/alternative" {
+		r.showAlternative(v, p, displayed)
+		return
+	}
+	if p.IsMultipart() {
+		for i, child := range p.Children {
+			// What follows the root of a related part is only its pictures and styles.
+			r.show(v, child, displayed && (p.Type != "multipart/related" || i == 0 || isBodyText(child) || child.IsMultipart()))
+		}
+		return
+	}
+	disposition, name := p.Disposition()
+	switch inline := disposition != "attachment"; {
+	case isBodyText(p) && (name == "" || disposition == "inline" || len(v.texts) == 0 && p.Type == "text/html"):
+		if displayed {
+			r.add(v, r.bodyText(p))
+		}
+		if name != "" && !v.attached {
+			r.list(Attachment{Name: name, Type: p.Type, Size: len(p.Bytes()), Inline: true}, "")
+		}
+	case p.IsMessage() && inline && name == "":
+		if header, text, ok := r.readEnclosed(p); ok && displayed {
+			v.enclosed = append(v.enclosed, enclosure{header, r.fit(text, maxText-v.size)})
+			v.size += len(text)
+		}
+	default:
+		r.attach(v, p, name, disposition == "inline" || inline && p.Header.Get("Content-ID") != "")
+	}
+}
+
+func (r *reader) add(v *view, text string) {
+	if text = r.fit(strings.TrimRight(strings.TrimLeft(text, "\n"), " \t\n"), maxText-v.size); text != "" {
+		v.texts, v.size = append(v.texts, text), v.size+len(text)+len("\n\n")
+	}
+}
+
+func isBodyText(p *rfc822.Part) bool {
+	switch p.Type {
+	case "text/calendar", "text/vcard", "text/x-vcard", "text/csv", "text/xml", "text/css", "text/rtf", "text/x-amp-html", "text/watch-html":
+		return false
+	}
+	disposition, _ := p.Disposition()
+	return disposition != "attachment" && (strings.HasPrefix(p.Type, "text/") || p.Type == "message/delivery-status" || p.Type == "message/disposition-notification")
+}
+
+// showAlternative shows the richest version, as clients do. What the plain one
+// says beyond it is text that the reader never sees.
+func (r *reader) showAlternative(v *view, p *rfc822.Part, displayed bool) {
+	chosen, rank := -1, 0
+	for i, child := range p.Children {
+		if childRank := richness(child); childRank >= rank && childRank > 0 {
+			chosen, rank = i, childRank
 		}
 	}
-	r.Text = plaintext.Cut(strings.Join(r.body.pieces, "\n"), maxText)
-	r.Sections = []Section{{SectionNew, 0, len(r.Text)}}
+	before := len(v.texts)
+	hiddenBefore := len(r.hidden)
+	for i, child := range p.Children {
+		r.show(v, child, displayed && i == chosen)
+	}
+	for i, child := range p.Children {
+		if !displayed || i == chosen {
+			continue
+		}
+		for leaf := range child.Leaves() {
+			switch _, name := leaf.Disposition(); {
+			case name != "" || !isBodyText(leaf) || leaf.Type == "text/enriched":
+			case len(v.texts) == before: // an empty page, or only a picture
+				r.add(v, r.bodyText(leaf))
+			default:
+				r.compare(r.bodyText(leaf), slices.Concat(v.texts[before:], r.hidden[hiddenBefore:]))
+			}
+		}
+	}
+}
+
+func richness(p *rfc822.Part) int {
+	rank := 0
+	for leaf := range p.Leaves() {
+		switch {
+		case !isBodyText(leaf):
+		case leaf.Type == "text/html":
+			return 3
+		case leaf.Type == "text/plain":
+			rank = 2
+		default:
+			rank = max(rank, 1)
+		}
+	}
+	return rank
+}
+
+// bodyText returns the visible text of a part, and notes the rest.
+func (r *reader) bodyText(p *rfc822.Part) string {
+	limit := min(r.unread, maxText)
+	if p.Type == "text/html" {
+		limit = min(r.unread, maxHTML)
+	}
+	text, whole := p.Text(limit)
+	if r.unread = max(r.unread-len(text), 0); !whole {
+		r.flagTruncated()
+	}
+	if p.Type != "text/html" {
+		return r.clean(text)
+	}
+	page := htmltext.Read(text)
+	if page.Truncated {
+		r.flagTruncated()
+	}
+	for _, link := range page.Links {
+		r.addLink(link)
+	}
+	preheader, hidden := r.clean(page.Preheader), r.clean(page.Hidden)
+	if preheader = strings.TrimSpace(preheader); len(preheader) > maxPreheader {
+		r.conceal(preheader)
+	} else {
+		r.note(preheader)
+	}
+	r.conceal(hidden)
+	r.note(r.clean(page.Unrendered))
+	return r.clean(page.Text)
+}
+
+// readEnclosed returns the header lines and the text of an attached message.
+// Nothing in it is authenticated.
+func (r *reader) readEnclosed(p *rfc822.Part) (header, text string, ok bool) {
+	message := p.Attached()
+	if message == nil {
+		return "", "", false
+	}
+	if r.Card.Forward == nil {
+		r.Card.Forward = &Forward{UnverifiedFrom: r.claimedSender(message.Header.Get("From"))}
+	}
+	var lines []string
+	for _, name := range []string{"From", "Date", "Subject", "To"} {
+		if value := plaintext.Line(r.clean(message.Header.Text(name)), maxSubject); value != "" {
+			lines = append(lines, name+": "+value)
+		}
+	}
+	inner := view{attached: true}
+	r.show(&inner, message, true)
+	for _, e := range inner.enclosed {
+		r.add(&inner, e.header+"\n\n"+e.text)
+	}
+	return strings.Join(lines, "\n"), inner.text(), true
 }

@@ -32,7 +32,9 @@ type Card struct {
 	// Forward is set if the message passes on someone else's.
 	Forward     *Forward     `json:"forward,omitempty"`
 	Attachments []Attachment `json:"attachments"`
-	LinkHosts   []string     `json:"link_hosts,omitempty"`
+	// UnnamedParts are the files to which the sender gave no name.
+	UnnamedParts []Attachment `json:"unnamed_parts,omitempty"`
+	LinkHosts    []string     `json:"link_hosts,omitempty"`
 	facts.Summary
 	Flags []Flag `json:"flags"`
 	// Unreadable says why the message could not be read, if so.
@@ -100,8 +102,7 @@ type Forward struct {
 
 // Attachment describes one attached file.
 type Attachment struct {
-	// Name is empty if the sender gave none.
-	Name string `json:"name"`
+	Name string `json:"name,omitempty"`
 	// Type is a media type, judged from the content where we know the format.
 	Type string `json:"type"`
 	Size int    `json:"size"`
@@ -119,6 +120,7 @@ const (
 	CauseTooLarge     Cause = "too_large"
 	CauseTooDeep      Cause = "nested_too_deeply"
 	CauseTooManyParts Cause = "too_many_parts"
+	CauseTooComplex   Cause = "too_complex"
 	CauseBomb         Cause = "decompression_bomb"
 	CauseNotMail      Cause = "not_a_message"
 	CauseDamaged      Cause = "damaged"
@@ -145,10 +147,11 @@ type Flag struct {
 // The flags that are not content rules.
 const (
 	FlagHiddenText     = "hidden_text"
-	FlagPlainDiffers   = "plain_part_differs"
+	FlagPlainDiffers   = "hidden_plain_part" // the alternative that is not displayed says something else
 	FlagReplyToDiffers = "reply_to_differs"
 	FlagAmbiguousFrom  = "ambiguous_from"
 	FlagTruncated      = "truncated"
+	FlagBomb           = "decompression_bomb"
 	FlagUnreadable     = "unreadable"
 )
 

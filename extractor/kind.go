@@ -30,7 +30,7 @@ func (r *reader) classify(root *rfc822.Part) {
 	case r.isDMARCReport():
 		r.Card.Kind, r.Headers.Automatic = KindDMARCReport, true
 	case isBounce:
-		r.Card.Kind = KindBounce
+		r.Card.Kind, r.Card.Forward = KindBounce, nil // what it encloses is the reader's own
 	case r.invites:
 		r.Card.Kind = KindInvitation
 	case isList:
@@ -57,7 +57,7 @@ func (r *reader) isDMARCReport() bool {
 	if r.holdsReport {
 		return true
 	}
-	return slices.ContainsFunc(r.Card.Attachments, func(a Attachment) bool {
+	return slices.ContainsFunc(slices.Concat(r.Card.Attachments, r.Card.UnnamedParts), func(a Attachment) bool {
 		name := strings.ToLower(a.Name)
 		isArchive := strings.HasSuffix(name, ".gz") || strings.HasSuffix(name, ".zip") || strings.HasSuffix(name, ".xml") || strings.Contains(a.Type, "zip")
 		return isArchive && (strings.Count(name, "!") >= 3 || strings.Contains(strings.ToLower(r.Card.Subject), "report domain:"))

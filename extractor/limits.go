@@ -6,6 +6,8 @@ const MaxMessageSize = 100 << 20
 // Limits on a Result, in bytes. Text past them is cut off and flagged.
 const (
 	maxText            = 2 << 20
+	maxHTML            = 8 << 20  // the markup of one part
+	maxBodyParts       = 16 << 20 // all of them together, alternatives included
 	maxHidden          = 64 << 10
 	maxAttachmentText  = 1 << 20
 	maxAttachmentTexts = 4 << 20 // all of a message's together
@@ -20,7 +22,7 @@ const (
 	maxFileName = 160
 	maxValue    = 100
 	// All of a card's file names, types and link hosts share these, in bytes.
-	maxFileNames = 3000
+	maxFileNames = 6000
 	maxHostNames = 400
 )
 

@@ -153,8 +153,10 @@ func (p *Pool) salvage(ctx context.Context, m Message, resolver Resolver, cause 
 		}
 		if lost == "" {
 			r.Card.markUnreadable(cause)
-			for i := range r.Card.Attachments {
-				r.Card.Attachments[i].Unread = cause
+			for _, files := range [][]Attachment{r.Card.Attachments, r.Card.UnnamedParts} {
+				for i := range files {
+					files[i].Unread = cause
+				}
 			}
 			return r, nil
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chiusa/extractor/document"
 	"chiusa/extractor/facts"
 	"chiusa/extractor/plaintext"
 	"chiusa/extractor/rfc822"
@@ -15,9 +16,16 @@ import (
 type reader struct {
 	Result
 	depth depth
-	body  body
+	// unread is how many more bytes of body parts may be read.
+	unread int
+
 	// hidden collects the text that a person would not see.
 	hidden []string
+	// How many bytes of it were hidden on purpose, or are in an alternative that differs.
+	concealed, divergent int
+
+	documents                       *document.Reader
+	filesRead, nameBytes, textBytes int
 	// What the attachments turned out to hold.
 	event       *facts.Event
 	invites     bool
@@ -25,7 +33,7 @@ type reader struct {
 }
 
 func extract(j job, lookup lookupFunc) Result {
-	r := reader{depth: j.depth}
+	r := reader{depth: j.depth, unread: maxBodyParts}
 	r.Card = Card{Version: Version, Date: j.Received, Kind: KindPersonal, Auth: Auth{DKIM: DKIMUnchecked}}
 	message := &rfc822.Message{}
 	if j.depth == readHeaders {
@@ -53,30 +61,20 @@ func extract(j job, lookup lookupFunc) Result {
 	r.Repairs = message.Repairs
 	r.classify(message.Part)
 	r.flagReplyTo()
-	r.Hidden = plaintext.Cut(strings.Join(r.hidden, "\n"), maxHidden)
+	r.flagHidden()
+	r.Hidden = strings.Join(r.hidden, "\n\n")
 	if j.depth != readHeaders {
 		r.summarize()
 		r.flagContent()
 	}
+	r.Hidden = plaintext.Cut(r.Hidden, maxHidden) // all of it has been scanned
 	return r.Result
-}
-
-// clean removes invisible characters from s, and notes what they were hiding.
-func (r *reader) clean(s string) string {
-	s, smuggled := plaintext.Clean(s)
-	if smuggled.Text != "" {
-		r.hidden = append(r.hidden, smuggled.Text)
-	}
-	if smuggled.Text != "" || smuggled.Disguised {
-		r.Card.AddFlag(Flag{Name: FlagHiddenText, Severity: content.Medium})
-	}
-	return s
 }
 
 // summarize fills in the facts, request, invoice and event.
 func (r *reader) summarize() {
 	summary := facts.Find(facts.Message{
-		Subject: r.Card.Subject, Text: r.CardText(), Attachments: r.AttachmentTexts,
+		Subject: r.Card.Subject, Text: r.CardText(), Attachments: r.fileTexts(),
 		Date: r.Card.Date, Bulk: r.Card.Kind == KindList,
 	})
 	// A quote may run across the join of two sections, and so not be in the text.
@@ -88,6 +86,13 @@ func (r *reader) summarize() {
 		summary.Event = r.event
 	}
 	r.Card.Summary = summary
+}
+
+func (r *Result) fileTexts() []string {
+	if r.UnnamedText == "" {
+		return r.AttachmentTexts
+	}
+	return append(slices.Clip(r.AttachmentTexts), r.UnnamedText)
 }
 
 // flagContent runs the content rules over everything that the message says,
@@ -111,7 +116,7 @@ func (r *reader) flagContent() {
 	}
 	scan(strings.Join(fields, "\n\n"), false)
 	scan(r.Text, false)
-	for _, text := range r.AttachmentTexts {
+	for _, text := range r.fileTexts() {
 		scan(text, false)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"chiusa/extractor/facts"
+	"chiusa/extractor/quoting"
 	"chiusa/internal/content"
 )
 
@@ -39,6 +40,8 @@ type Result struct {
 	Hidden string `json:"hidden,omitempty"`
 	// AttachmentTexts has the text of each of Card.Attachments, or "".
 	AttachmentTexts []string `json:"attachment_texts,omitempty"`
+	// UnnamedText is the text of all of Card.UnnamedParts.
+	UnnamedText string `json:"unnamed_text,omitempty"`
 	// Signed is the evidence for org_verified.
 	Signed Signed `json:"signed,omitzero"`
 	// Repairs names what was malformed and had to be mended.
@@ -71,22 +74,19 @@ type Signed struct {
 	Date time.Time `json:"date,omitzero"`
 }
 
-// A Section is a range of bytes in Result.Text.
-type Section struct {
-	Kind  SectionKind `json:"kind"`
-	Start int         `json:"start"`
-	End   int         `json:"end"`
-}
-
-// SectionKind says whose words a section holds.
-type SectionKind string
+type (
+	// A Section is a range of bytes in Result.Text.
+	Section = quoting.Section
+	// SectionKind says whose words a section holds.
+	SectionKind = quoting.Kind
+)
 
 // The kinds of section.
 const (
-	SectionNew       SectionKind = "new"       // what the sender wrote this time
-	SectionQuoted    SectionKind = "quoted"    // earlier messages, and the headers that introduce them
-	SectionSignature SectionKind = "signature" // the sender's or a list's footer
-	SectionForwarded SectionKind = "forwarded" // the body of a forwarded message
+	SectionNew       = quoting.New
+	SectionQuoted    = quoting.Quoted
+	SectionSignature = quoting.Signature
+	SectionForwarded = quoting.Forwarded
 )
 
 // NewText returns what the sender wrote this time.

@@ -27,10 +27,10 @@ func decodeResult(data []byte) (Result, error) {
 func (r *Result) fault() string {
 	card := &r.Card
 	names, texts, hosts := 0, 0, 0
-	for _, a := range card.Attachments {
+	for _, a := range slices.Concat(card.Attachments, card.UnnamedParts) {
 		names += len(a.Name) + len(a.Type)
 	}
-	for _, text := range r.AttachmentTexts {
+	for _, text := range r.fileTexts() {
 		texts += len(text)
 	}
 	for _, host := range card.LinkHosts {
@@ -65,7 +65,7 @@ func (r *Result) quotes(quote string) bool {
 
 func isFlagName(name string) bool {
 	switch name {
-	case FlagHiddenText, FlagPlainDiffers, FlagReplyToDiffers, FlagAmbiguousFrom, FlagTruncated, FlagUnreadable:
+	case FlagHiddenText, FlagPlainDiffers, FlagReplyToDiffers, FlagAmbiguousFrom, FlagTruncated, FlagBomb, FlagUnreadable:
 		return true
 	}
 	return slices.Contains(content.Rules(), content.Rule(name))

@@ -72,6 +72,7 @@ func (r *Result) code(c *codec) {
 	})
 	c.text(&r.Hidden, maxHidden)
 	list(c, &r.AttachmentTexts, maxAttachments, func(s *string, c *codec) { c.text(s, maxAttachmentText) })
+	c.text(&r.UnnamedText, maxAttachmentText)
 	c.token(&r.Signed.Domain, isHost)
 	list(c, &r.Signed.Recipients, 2*maxRecipients, func(s *string, c *codec) { c.token(s, isAddress) })
 	c.time(&r.Signed.Date)
@@ -88,6 +89,7 @@ func (card *Card) code(c *codec) {
 	card.Auth.code(c)
 	optional(c, &card.Forward, func(f *Forward, c *codec) { f.UnverifiedFrom.code(c) })
 	list(c, &card.Attachments, maxAttachments, (*Attachment).code)
+	list(c, &card.UnnamedParts, maxAttachments, (*Attachment).code)
 	list(c, &card.LinkHosts, maxLinkHosts, func(s *string, c *codec) { c.token(s, isHost) })
 	codeSummary(&card.Summary, c)
 	list(c, &card.Flags, maxFlags, (*Flag).code)
@@ -117,7 +119,7 @@ func (a *Attachment) code(c *codec) {
 }
 
 func (cause *Cause) code(c *codec) {
-	choice(c, cause, "", CauseTooLarge, CauseTooDeep, CauseTooManyParts, CauseBomb, CauseNotMail, CauseDamaged, CauseEncrypted,
+	choice(c, cause, "", CauseTooLarge, CauseTooDeep, CauseTooManyParts, CauseTooComplex, CauseBomb, CauseNotMail, CauseDamaged, CauseEncrypted,
 		CauseNoText, CauseUnsupported, CauseTimeout, CauseMemory, CauseCrash, CauseBadAnswer)
 }
 

@@ -1,0 +1,145 @@
+// Package document reads the text of attached files: PDF, Word, Excel, HTML and
+// plain text. It knows a format by its content, never by its name.
+//
+// It parses outside bytes, so it may be called only inside a sandboxed worker.
+package document
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"strings"
+
+	"chiusa/extractor/document/pdf"
+	"chiusa/extractor/htmltext"
+	"chiusa/extractor/rfc822"
+)
+
+const (
+	// MaxInflated is how much the files of one message may decompress to.
+	MaxInflated = 64 << 20
+	// An archive past both of these is a bomb; below the ratio it is merely large.
+	bombSize  = 32 << 20
+	bombRatio = 100
+)
+
+// Why a file gives no text, or not all of it.
+var (
+	ErrBomb        = pdf.ErrBomb
+	ErrDamaged     = pdf.ErrDamaged
+	ErrEncrypted   = pdf.ErrEncrypted
+	ErrNoText      = pdf.ErrNoText
+	ErrTooComplex  = pdf.ErrTooComplex
+	ErrTooLong     = pdf.ErrTooLong
+	ErrUnsupported = errors.New("the format is not one that is read")
+)
+
+// A Document is what was read of a file. Its texts have not been cleaned of
+// control or invisible characters.
+type Document struct {
+	// Type is the media type that the content shows, or else the declared one.
+	Type string
+	// Hidden is the text that someone who opened the file would not see.
+	Text, Hidden string
+	// Err says why Text is empty or incomplete.
+	Err error
+}
+
+// A Reader reads the files of one message, which share its allowance for decompression.
+type Reader struct{ inflated int }
+
+// NewReader returns a Reader with the whole of MaxInflated to spend.
+func NewReader() *Reader { return &Reader{inflated: MaxInflated} }
+
+// Read returns about limit bytes of a file's text at most.
+func (r *Reader) Read(data []byte, declaredType, charset string, limit int) Document {
+	d := Document{Type: declaredType, Err: ErrUnsupported}
+	head := string(data[:min(len(data), 1024)])
+	switch {
+	case len(data) == 0:
+		d.Err = ErrNoText
+	case strings.HasPrefix(head, "PK\x03\x04"):
+		d = r.readZip(data, limit)
+	case strings.HasPrefix(head, "\x1f\x8b"):
+		d.Type, d.Err = "application/gzip", r.checkGzip(data)
+	case strings.HasPrefix(head, "%PDF-"), strings.Contains(head, "%PDF-") && !strings.HasPrefix(declaredType, "text/"):
+		d.Type = "application/pdf"
+		d.Text, d.Hidden, d.Err = pdf.Read(data, limit, &r.inflated)
+	case strings.HasPrefix(head, "\xd0\xcf\x11\xe0"):
+		// A password turns a docx or an xlsx into the old container.
+		if bytes.Contains(data, []byte("E\x00n\x00c\x00r\x00y\x00p\x00t\x00e\x00d\x00P\x00a\x00c\x00k\x00a\x00g\x00e")) {
+			d.Err = ErrEncrypted
+		}
+	case pictureType(head) != "":
+		d.Type, d.Err = pictureType(head), ErrNoText
+	case strings.HasPrefix(strings.TrimSpace(head), "-----BEGIN PGP MESSAGE"), strings.HasSuffix(declaredType, "pkcs7-mime"), declaredType == "application/pgp-encrypted":
+		d.Err = ErrEncrypted
+	case strings.HasPrefix(head, "MZ") && strings.Contains(head, "PE\x00\x00"), strings.HasPrefix(head, "\x7fELF"):
+		d.Type = "application/x-executable"
+	case declaredType == "application/pdf" || strings.Contains(declaredType, "openxmlformats"):
+		d.Err = ErrDamaged
+	case strings.HasPrefix(declaredType, "image/"):
+		d.Err = ErrNoText
+	case isText(head) && !strings.HasPrefix(head, `{\rtf`) && !strings.HasSuffix(declaredType, "-signature"):
+		d = readText(data, declaredType, charset, limit)
+	}
+	return d
+}
+
+func pictureType(head string) string {
+	switch {
+	case strings.HasPrefix(head, "\xff\xd8\xff"):
+		return "image/jpeg"
+	case strings.HasPrefix(head, "\x89PNG"):
+		return "image/png"
+	case strings.HasPrefix(head, "GIF8"):
+		return "image/gif"
+	case strings.HasPrefix(head, "II*\x00"), strings.HasPrefix(head, "MM\x00*"):
+		return "image/tiff"
+	}
+	return ""
+}
+
+func isText(head string) bool {
+	return strings.HasPrefix(head, "\xff\xfe") || strings.HasPrefix(head, "\xfe\xff") ||
+		!strings.ContainsFunc(head, func(r rune) bool { return r < '\t' || r > '\r' && r < 0x1a })
+}
+
+func readText(data []byte, declaredType, charset string, limit int) Document {
+	d := Document{Type: declaredType}
+	start := strings.ToLower(string(bytes.TrimLeft(data[:min(len(data), 64)], "\uFEFF \t\r\n")))
+	isHTML := declaredType == "text/html" || strings.HasPrefix(start, "<!doctype html") || strings.HasPrefix(start, "<html")
+	if isHTML {
+		limit *= 8 // most of it is markup
+	}
+	if len(data) > limit {
+		data, d.Err = data[:limit], ErrTooLong
+	}
+	switch d.Text, _ = rfc822.DecodeCharset(data, charset); {
+	case isHTML:
+		page := htmltext.Read(d.Text)
+		if d.Type, d.Text, d.Hidden = "text/html", page.Text, page.Preheader+page.Hidden; page.Truncated {
+			d.Err = ErrTooComplex
+		}
+	case strings.HasPrefix(start, "begin:vcalendar"):
+		d.Type = "text/calendar"
+	}
+	if d.Err == nil && strings.TrimSpace(d.Text) == "" {
+		d.Err = ErrNoText
+	}
+	return d
+}
+
+// checkGzip tells a bomb from an archive. Neither is read.
+func (r *Reader) checkGzip(data []byte) error {
+	archive, err := gzip.NewReader(bytes.NewReader(data[:min(len(data), bombSize/bombRatio)]))
+	if err != nil {
+		return ErrDamaged
+	}
+	size, _ := io.CopyN(io.Discard, archive, int64(min(bombSize, r.inflated)))
+	if r.inflated -= int(size); size == bombSize {
+		return ErrBomb
+	}
+	return ErrUnsupported
+}

@@ -1,0 +1,101 @@
+package extractor
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+
+	"chiusa/extractor/plaintext"
+	"chiusa/internal/content"
+)
+
+// clean removes invisible characters from s, and notes what they were hiding.
+func (r *reader) clean(s string) string {
+	s, smuggled := plaintext.Clean(s)
+	if r.note(smuggled.Text); smuggled.Text != "" || smuggled.Disguised {
+		r.Card.AddFlag(Flag{Name: FlagHiddenText, Severity: content.Medium})
+	}
+	return s
+}
+
+// note keeps unseen text for the content rules, without holding it against the
+// message: every newsletter has comments, alt text and a preheader.
+func (r *reader) note(text string) {
+	if text != "" {
+		r.hidden = append(r.hidden, text)
+	}
+}
+
+// conceal keeps text that the sender took steps to hide.
+func (r *reader) conceal(text string) {
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+		r.note(strings.TrimSpace(text))
+		r.concealed += len(text)
+	}
+}
+
+// flagHidden informs about bulk mail, which is full of menus and second layouts
+// for phones, and warns about a sentence hidden in a person's.
+func (r *reader) flagHidden() {
+	severity := func(bytes int) content.Severity {
+		if r.Headers.Automatic || bytes < 24 {
+			return content.Low
+		}
+		return content.Medium
+	}
+	if r.concealed > 0 {
+		r.Card.AddFlag(Flag{Name: FlagHiddenText, Severity: severity(r.concealed)})
+	}
+	if r.divergent > 0 {
+		r.Card.AddFlag(Flag{Name: FlagPlainDiffers, Severity: severity(r.divergent)})
+	}
+}
+
+// compare notes the lines of an alternative that is not displayed whose words
+// are mostly not in the one that is.
+func (r *reader) compare(alternative string, displayed []string) {
+	var known [1 << 10]uint64 // a set of hashes, as bits
+	const bits = uint32(len(known) * 64)
+	for _, text := range displayed {
+		for hash := range wordHashes(text) {
+			known[hash%bits/64] |= 1 << (hash % 64)
+		}
+	}
+	var novel strings.Builder
+	for line := range strings.Lines(alternative) {
+		words, unknown := 0, 0
+		for hash := range wordHashes(line) {
+			if words++; known[hash%bits/64]&(1<<(hash%64)) == 0 {
+				unknown++
+			}
+		}
+		if unknown >= 3 && 2*unknown >= words || unknown >= 6 {
+			novel.WriteString(line)
+		}
+	}
+	r.note(strings.TrimSpace(novel.String()))
+	r.divergent += novel.Len()
+}
+
+// wordHashes yields a hash of each word of three bytes or more, in any case.
+// Links are left out: a plain part spells out what HTML keeps in attributes.
+func wordHashes(text string) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for i := 0; i < len(text); i++ {
+			start, hash := i, uint32(2166136261)
+			for ; i < len(text) && ((text[i]|0x20)-'a' < 26 || text[i]-'0' < 10 || text[i] >= 0x80 && text[i] != 0xe2); i++ {
+				hash = (hash ^ uint32(text[i]|0x20)) * 16777619
+			}
+			switch {
+			case i < len(text) && text[i] == ':' && (strings.HasPrefix(text[i:], "://") || text[start:i] == "mailto" || text[start:i] == "cid"):
+				for i < len(text) && text[i] > ' ' {
+					i++
+				}
+			case i-start >= 3 && !yield(hash^hash>>16):
+				return
+			case i < len(text) && text[i] == 0xe2: // typographic punctuation
+				i += 2
+			}
+		}
+	}
+}
