@@ -133,7 +133,7 @@ func ibanChecks(number string) bool {
 func (r *reader) accountAfter(m words.Match) (Account, bool) {
 	const fewestDigits, mostDigits = 4, 34
 	i := r.skip(m.To, link)
-	if i >= len(r.Tokens) || !r.Tokens[i].IsNumber() || r.Tokens[i].Break == words.Sentence && !strings.Contains(r.Before(i), ":") {
+	if i >= len(r.Tokens) || !r.Tokens[i].IsNumber() || r.Tokens[i].Break == words.Sentence && strings.Contains(r.Before(i), ".") {
 		return Account{}, false
 	}
 	to := i + 1
@@ -171,7 +171,7 @@ func (r *reader) references(amounts []Amount, dates []Date, accounts []Account) 
 func (r *reader) codeAfter(m words.Match) (code, bool) {
 	const longest = 40
 	i := r.skip(m.To, numberWord)
-	if i >= len(r.Tokens) || r.Tokens[i].Break >= words.Line && !strings.Contains(r.Before(i), ":") || !r.standsAlone(m.From) {
+	if i >= len(r.Tokens) || r.Tokens[i].Break >= words.Line && (i == m.To && !strings.Contains(r.Before(i), ":") || !r.governs(m, i)) || !r.standsAlone(m.From) {
 		return code{}, false
 	}
 	announced := i > m.To || strings.ContainsAny(r.Before(i), "#:")

@@ -36,7 +36,7 @@ func (r *reader) addTimes(dates []Date) {
 		}
 		for i := max(d.tokens.from-reach, taken, 0); i < d.tokens.from; i++ {
 			timed := *d
-			if to, ok := r.timeAt(i, &timed); ok && to <= d.tokens.from && r.skip(to, timeFiller) >= d.tokens.from && r.sentence(i).holds(d.tokens.from) {
+			if to, ok := r.timeAt(i, &timed); ok && r.standsAlone(i) && to <= d.tokens.from && r.skip(to, timeFiller) >= d.tokens.from && r.sentence(i).holds(d.tokens.from) {
 				*d = timed
 				_, byThen := r.cueBefore(i, 0, deadline) // "by 5pm on Friday"
 				d.Start, d.Deadline = r.start(i), d.Deadline || byThen

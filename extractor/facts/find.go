@@ -96,6 +96,8 @@ func (v values) candidates(w wish) []candidate {
 		switch {
 		case d.Deadline:
 			c.Kind, c.weight = KindDeadline, deadlineWeight
+		case d.relative && d.Day == today && w.kind != "" && v.sentence(w.tokens.from).holds(d.tokens.from): // "send it today"
+			c.weight = namedDay
 		case d.relative && d.Day <= today && (d.Time == "" || d.Day < today): // "thanks for today"
 			c.weight = 0
 		case d.Time != "" && d.Day >= today:
