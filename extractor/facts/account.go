@@ -171,6 +171,9 @@ func (r *reader) references(amounts []Amount, dates []Date, accounts []Account) 
 func (r *reader) codeAfter(m words.Match) (code, bool) {
 	const longest = 40
 	i := r.skip(m.To, numberWord)
+	if i > m.To && i < len(r.Tokens) && r.glued(i) { // the start of the code: N2207
+		i--
+	}
 	if i >= len(r.Tokens) || r.Tokens[i].Break >= words.Line && (i == m.To && !strings.Contains(r.Before(i), ":") || !r.governs(m, i)) || !r.standsAlone(m.From) {
 		return code{}, false
 	}

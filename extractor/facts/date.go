@@ -105,7 +105,8 @@ func (r *reader) numericDate(i int) (Date, bool) {
 		return Date{}, false
 	case !hasThird:
 		_, introduced := r.endingAt(i, datePreposition)
-		if _, named := r.endingAt(i, weekday); separator != "/" || !introduced && !named {
+		padded := first == 2 && len(r.Word(i+1)) == 2 && r.continental()
+		if _, named := r.endingAt(i, weekday); separator != "/" || !introduced && !named && !padded {
 			return Date{}, false
 		}
 	case len(r.Word(i+2)) == 4:
@@ -163,6 +164,12 @@ func (r *reader) writtenDate(i int) (Date, bool) {
 		next = m.To
 	}
 	m, ok := r.monthAt(next)
+	if !ok && (r.Before(i+1) == "-" || r.Before(i+1) == "–") { // "19-23 April" starts on the 19th
+		if until, isDay := r.smallNumber(i+1, 2); isDay && until > day {
+			next = r.afterOrdinal(i + 1)
+			m, ok = r.monthAt(next)
+		}
+	}
 	if ok && r.standsAlone(i) && r.joins(next) {
 		t.to = next + 1
 	} else if m, ok = r.monthAt(i - 1); ok && r.joins(i) && !r.glued(i) && !r.glued(t.to) && (t.to == len(r.Tokens) || r.standsAlone(t.to) || r.Before(t.to) == "-") {

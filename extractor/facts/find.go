@@ -29,11 +29,11 @@ func Find(m Message) Summary {
 	v := scan(m.Text, m.Date)
 	subject := scan(Clip(m.Subject, MaxQuote), m.Date)
 	s := Summary{Invoice: invoiceOf(m, v, subject), Event: v.event(subject)}
-	w, ok := v.wish(m.Bulk, v.accounts)
-	if bill, owed := v.owed(s.Invoice, subject); owed && (!ok || w.kind != ChangeDetails && w.kind != Pay) {
-		w, ok = bill, true
+	w := v.wish(m.Bulk, subject)
+	if bill, owed := v.owed(s.Invoice, subject); owed && bill.outranks(w) {
+		w = bill
 	}
-	if ok {
+	if w.kind != "" {
 		s.Request = &Request{Kind: w.kind, Due: v.due(w), Quote: v.quote(v.span(w.tokens))}
 		if w.kind == Pay && s.Invoice != nil && !s.Invoice.DueAmbiguous {
 			s.Request.Due = cmp.Or(s.Request.Due, s.Invoice.Due)

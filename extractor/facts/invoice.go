@@ -117,7 +117,7 @@ func (v values) owed(bill *Invoice, subject values) (wish, bool) {
 		t.from = v.tokenAt(a.Start)
 		t.to = t.from + 1
 	}
-	return wish{Pay, t}, t.to > 0
+	return wish{kind: Pay, tokens: t}, t.to > 0
 }
 
 // event returns the meeting that the text gives a time for or, if its sentence

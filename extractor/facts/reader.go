@@ -36,6 +36,7 @@ const (
 	numberWord
 	link
 	verb
+	hint
 	// Sought in the whole text.
 	weekday
 	relative
@@ -66,7 +67,7 @@ const (
 )
 
 const labelNames = "common currency multiplier month date_filler date_preposition time_filler at half_day time_range not_time " +
-	"past following unit count number_word link verb " +
+	"past following unit count number_word link verb hint " +
 	"weekday relative within day_of_month named_time deadline due total account bank reference invoice settled " +
 	"ask request courtesy boilerplate warning change event moved cancelled location footer"
 

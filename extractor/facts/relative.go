@@ -84,6 +84,9 @@ func (r *reader) weekdayAt(m words.Match, d *Date) time.Time {
 			return today.AddDate(0, 0, ahead+7)
 		}
 		d.Ambiguous = true // said on a Monday, "next Friday" is this week's to some and next week's to others
+		if ahead == 1 {    // they would have said "tomorrow"
+			ahead += 7
+		}
 	} else if !ok && ahead == 7 {
 		d.Ambiguous = true // it could be today
 	}

@@ -190,7 +190,7 @@ func (t *Text) pause(from int, token Token, lineStart *int) Break {
 				if s[to]-'A' < 26 {
 					pause = max(pause, Clause)
 				}
-			} else if stop != 0 {
+			} else if stop != 0 && s[i-1] != ':' { // not after "no.:"
 				pause = Sentence
 			}
 		}
