@@ -90,7 +90,10 @@ func (r *reader) isFormula(t tokenRange) bool {
 // asked names what a "please" asks for, by the first known verb from it on or,
 // if it ends its sentence, before it.
 func (r *reader) asked(m words.Match) wish {
-	const reach = 6
+	reach := 6
+	if m.Value == "weak" {
+		reach = 2
+	}
 	near := r.around(m.From)
 	for _, search := range []tokenRange{{m.From, min(m.To+reach, near.to)}, {near.from, m.From}} {
 		for i := search.from; i < search.to; i++ {
@@ -98,7 +101,7 @@ func (r *reader) asked(m words.Match) wish {
 				return wish{kind: RequestKind(v.Value), tokens: tokenRange{min(m.From, v.From), max(m.To, v.To)}}
 			}
 		}
-		if m.To < near.to && r.Tokens[m.To].Break == words.NoBreak {
+		if m.Value == "weak" || m.To < near.to && r.Tokens[m.To].Break == words.NoBreak {
 			break
 		}
 	}
@@ -123,7 +126,7 @@ func (v values) narrowed(w wish, subject values) wish {
 	dated := overlapsAny(v.dates, context)
 	meeting := v.has(eventWord) || subject.has(eventWord) || subject.has(moved)
 	switch {
-	case w.vague && slices.Contains(about, Pay) && len(v.amounts)+len(v.accounts) > 0:
+	case w.vague && slices.Contains(about, Pay) && (overlapsAny(v.amounts, context) || len(v.accounts) > 0):
 		w.kind = Pay
 	case slices.Contains(about, Schedule):
 		w.kind = Schedule
