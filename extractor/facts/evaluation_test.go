@@ -18,9 +18,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// sample is a model-labelled message of testdata/business. These were written
-// after the rules, and are a fair measure only while no rule is fitted to them:
-// put the cases for a new rule in the other tests.
+// sample is a model-labelled message.
 type sample struct {
 	subject string
 	raw     []byte
@@ -29,8 +27,8 @@ type sample struct {
 	values []string
 }
 
-func readSamples(t *testing.T, language string) (samples []sample) {
-	data, err := os.ReadFile("testdata/business/" + language + ".txt")
+func readSamples(t *testing.T, set, language string) (samples []sample) {
+	data, err := os.ReadFile("testdata/" + set + "/" + language + ".txt")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,13 +75,20 @@ func (s *scores) add(want sample, got facts.Summary) {
 	s.anyRequest.add(count(found && asked), count(found), count(asked))
 }
 
-// TestEvaluation prints, with -v, the figures of docs/facts.md.
-func TestEvaluation(t *testing.T) {
+// TestHeldOutMessages prints, with -v, the figures of docs/facts.md. These
+// messages were written after the rules, and are a fair measure only while no
+// rule is fitted to them: put the cases for a new rule in the development set.
+func TestHeldOutMessages(t *testing.T) { evaluate(t, "held-out", 0.85, 0.6) }
+
+func TestDevelopmentMessages(t *testing.T) { evaluate(t, "development", 0.93, 0.93) }
+
+// evaluate fails if a precision or a recall is under its floor.
+func evaluate(t *testing.T, set string, factsFloor, requestsFloor float64) {
 	pool := extractor.NewPool(extractor.Options{Workers: 1})
 	defer pool.Close()
 	var all scores
 	for _, language := range []string{"en", "it", "es"} {
-		samples := readSamples(t, language)
+		samples := readSamples(t, set, language)
 		var batch []extractor.Message
 		for _, s := range samples {
 			batch = append(batch, extractor.Message{Raw: s.raw})
@@ -100,7 +105,7 @@ func TestEvaluation(t *testing.T) {
 		t.Logf("%s, %d messages\nfacts: %s\nrequest of the right kind: %s\nrequest of any kind: %s", language, len(samples), own.facts, own.requests, own.anyRequest)
 	}
 	t.Logf("all\nfacts: %s\nrequest of the right kind: %s\nrequest of any kind: %s", all.facts, all.requests, all.anyRequest)
-	if all.facts.precision() < 0.9 || all.facts.recall() < 0.85 || all.requests.precision() < 0.6 || all.requests.recall() < 0.5 {
+	if min(all.facts.precision(), all.facts.recall()) < factsFloor || min(all.requests.precision(), all.requests.recall()) < requestsFloor {
 		t.Error("the rules have got worse")
 	}
 }
