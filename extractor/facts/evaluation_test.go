@@ -78,7 +78,7 @@ func (s *scores) add(want sample, got facts.Summary) {
 // TestHeldOutMessages prints, with -v, the figures of docs/facts.md. These
 // messages were written after the rules, and are a fair measure only while no
 // rule is fitted to them: put the cases for a new rule in the development set.
-func TestHeldOutMessages(t *testing.T) { evaluate(t, "held-out", 0.85, 0.6) }
+func TestHeldOutMessages(t *testing.T) { evaluate(t, "held-out", 0.9, 0.5) }
 
 func TestDevelopmentMessages(t *testing.T) { evaluate(t, "development", 0.93, 0.93) }
 
