@@ -14,9 +14,12 @@ import (
 	"chiusa/mailin"
 )
 
-// comparedReads is how many messages, and how many pages, of each session a
-// draft is compared with. A key's own session may have read any number.
-const comparedReads = 256
+// A draft is compared with at most this many messages and as many pages, and
+// this much text. A key's own session may have read any amount.
+const (
+	comparedReads = 256
+	comparedBytes = 8 << 20
+)
 
 // highlight marks what in the draft came from the session's other reading. It
 // is done now because the session reads on while the draft waits.
@@ -30,12 +33,21 @@ func (a *Agent) highlight(ctx context.Context, d *outbox.Draft, parent *wholeMes
 		return err
 	}
 	var readings []outbox.Reading
+	budget := comparedBytes
+	spent := func() bool {
+		read.partial = read.partial || budget < 0
+		return budget < 0
+	}
 	for _, ref := range read.pages {
+		if spent() {
+			break
+		}
 		page, err := a.w.wiki.Show(ctx, a.w.db, ref)
 		if err != nil {
 			read.partial = true // a page that is withheld must not cost the draft
 			continue
 		}
+		budget -= len(page.Body)
 		readings = append(readings, outbox.Reading{Origin: outbox.FromWiki, Ref: page.Path, Text: page.Path + "\n" + page.Body})
 	}
 	for _, source := range read.sources {
@@ -43,7 +55,12 @@ func (a *Agent) highlight(ctx context.Context, d *outbox.Draft, parent *wholeMes
 		if channel != provenance.Mail || id == d.Message {
 			continue
 		}
-		switch other, err := a.w.wholeMessage(ctx, id); {
+		if spent() {
+			break
+		}
+		other, err := a.w.wholeMessage(ctx, id)
+		budget -= len(other.text)
+		switch {
 		case errors.Is(err, mailin.ErrNoMessage):
 			read.partial = true
 		case err != nil:

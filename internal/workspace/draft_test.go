@@ -299,3 +299,17 @@ func TestARejectedDraftIsKept(t *testing.T) {
 		t.Errorf("%+v, with %+v waiting", old.Draft, f.waiting())
 	}
 }
+
+// BenchmarkMailReply drafts in a session that has read as much as is compared.
+func BenchmarkMailReply(b *testing.B) {
+	f := newFixture(b)
+	agent := f.agent(NewKey{Name: "triage"})
+	var id string
+	for i := range comparedReads {
+		id = f.deliver(fmt.Sprintf("s%d@example.net", i), "Order", strings.Repeat("Order 4471 of Bianchi ships on Thursday, for 1.234,50.\r\n", 60)).ID
+		must(agent.MailGet(b.Context(), MessageArgs{id}))(b)
+	}
+	for b.Loop() {
+		must(agent.MailReply(b.Context(), MailReplyArgs{id, "Thank you, Thursday suits the warehouse."}))(b)
+	}
+}
