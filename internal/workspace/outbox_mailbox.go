@@ -121,7 +121,7 @@ func (w *Workspace) wholeMessage(ctx context.Context, id string) (m wholeMessage
 		return m, err
 	}
 	found, err := w.mail.Text(ctx, id)
-	parts := []string{m.Card.From.Name, m.Card.From.Address, m.Card.Subject, found.Text}
+	parts := []string{m.Card.From.Name, m.Card.From.Address, m.Card.Subject, found.Text, found.UnnamedText}
 	for _, to := range slices.Concat(found.Headers.To, found.Headers.Cc) {
 		parts = append(parts, to.Name, to.Address)
 	}

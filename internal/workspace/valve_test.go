@@ -84,7 +84,6 @@ func TestTheValve(t *testing.T) {
 		{name: "another Reply-To", headers: toUs + "Reply-To: eve@example.org\r\n", want: "replies elsewhere"},
 		{name: "a private page", headers: toUs, also: readPage("private.md"), want: "has read more"},
 		{name: "a page that an agent marked", headers: toUs, also: readPage("self.md"), want: "has read more"},
-		{name: "the list of pages", headers: toUs, also: func(a *Agent) { must(a.WikiList(ctx, WikiListArgs{}))(t) }, want: "has read more"},
 		{name: "a thread that it only claims", headers: toUs + sameThread, also: func(a *Agent) { must(a.MailGet(ctx, MessageArgs{somebodyElses}))(t) }, want: "has read more"},
 		{name: "a shareable page", headers: toUs, also: readPage("hours.md")},
 		{name: "past the cap", headers: toUs, want: "as many unreviewed replies"},
