@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
@@ -83,14 +82,18 @@ func errorTitle(status int) string {
 	return "That did not work"
 }
 
-// sentence gives a capital and a full stop to words that open with a plain word.
+// sentence gives words a full stop, and a capital unless they open with a path or an address.
 func sentence(words string) string {
 	if words == "" {
 		return ""
 	}
 	if first, _, _ := strings.Cut(words, " "); !strings.ContainsAny(first, "/._@") {
-		initial, size := utf8.DecodeRuneInString(words)
-		words = string(unicode.ToUpper(initial)) + words[size:]
+		words = capital(words)
 	}
 	return strings.TrimSuffix(words, ".") + "."
+}
+
+func capital(words string) string {
+	_, size := utf8.DecodeRuneInString(words)
+	return strings.ToUpper(words[:size]) + words[size:]
 }

@@ -72,10 +72,10 @@ func TestABoundSessionsCookieAloneChangesNothing(t *testing.T) {
 func TestHostsAndCookies(t *testing.T) {
 	s := newSite(t, func(o *workspace.Options, _ *Options) { o.PublicURL = "https://chiusa.example.com" })
 	serve := func(host, path string) *httptest.ResponseRecorder {
-		request, answer := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
+		request, recorded := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
 		request.Host = host
-		s.pages.ServeHTTP(answer, request)
-		return answer
+		s.pages.ServeHTTP(recorded, request)
+		return recorded
 	}
 	for host, want := range map[string]int{
 		"Chiusa.example.com": 200, "localhost:9000": 200, "127.0.0.1:8025": 200, "[::1]:8025": 200,

@@ -1,9 +1,65 @@
 package web
 
-import "chiusa/internal/web/ui"
+import (
+	"errors"
+	"slices"
+	"time"
 
-func (s *server) homeRoutes() {
-	s.get("/", func(r *request) error { return r.Redirect(303, "/account") })
+	"chiusa/internal/alert"
+	"chiusa/internal/review"
+	"chiusa/internal/workspace"
+	"chiusa/mailin"
+)
+
+// home is what the home page shows.
+type home struct {
+	workspace.Status
+	Waiting   review.Listing
+	Decided   []review.Item
+	Activity  workspace.Activity
+	Mailboxes []mailin.Mailbox
+	Keys      []workspace.KeyView
+	Channels  []alert.Channel
 }
 
-func (r *request) banners() ([]ui.Banner, error) { return nil, nil }
+func (s *server) homeRoutes() {
+	s.get("/", func(r *request) error {
+		const few = 6
+		since := time.Now().Add(-24 * time.Hour)
+		var h home
+		var errs [7]error
+		h.Status, errs[0] = r.person.Status(r.ctx)
+		h.Waiting, errs[1] = r.person.Queue(r.ctx, review.Filter{Limit: few})
+		h.Decided, errs[2] = r.person.Decided(r.ctx, since, few)
+		h.Activity, errs[3] = r.person.Activity(r.ctx, since)
+		h.Mailboxes, errs[4] = r.person.Mailboxes(r.ctx)
+		h.Keys, errs[5] = r.person.Keys(r.ctx)
+		h.Channels, errs[6] = r.person.Channels(r.ctx)
+		if err := errors.Join(errs[:]...); err != nil {
+			return err
+		}
+		return r.render(homePage(h))
+	})
+}
+
+// setupStep is one step of the first run.
+type setupStep struct {
+	done             bool
+	title, why       string
+	button, location string
+}
+
+// setup returns the steps of the first run, or none once an agent has been at work on some mail.
+func (h home) setup() []setupStep {
+	hasMail := len(h.Mailboxes) > 0 || h.Messages > 0
+	called := slices.ContainsFunc(h.Keys, func(key workspace.KeyView) bool { return !key.LastUsed.IsZero() })
+	if hasMail && called {
+		return nil
+	}
+	return []setupStep{
+		{hasMail, "Connect a mailbox", "An address and a password are usually enough. Nothing is marked as read.", "Connect", "/settings/mailboxes"},
+		{len(h.Keys) > 0, "Make a key for your agent", "It gets cards, never raw mail, and whatever it writes afterwards waits for you.", "Make a key", "/settings/keys"},
+		{called, "Point the agent at chiusa", "Give it the key and this server's /mcp address, or run 'chiusa connect' for Claude Code, Hermes, OpenClaw or pi.", "", ""},
+		{len(h.Channels) > 0, "Choose where to be told", "At once for a block or a held payment, and once a day for the rest.", "Add a channel", "/settings/notifications"},
+	}
+}

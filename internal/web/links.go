@@ -19,14 +19,6 @@ func sourceHref(source provenance.Source) string {
 	return href("/trace", "q", string(source))
 }
 
-func splitRevision(ref string) (path, revision string) {
-	at := strings.LastIndexByte(ref, '@')
-	if at < 0 {
-		return ref, ""
-	}
-	return ref[:at], ref[at+1:]
-}
-
 // short abbreviates a hash as git does.
 func short(hash string) string { return hash[:min(len(hash), 7)] }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -105,18 +104,6 @@ func (r *request) checkForm() error {
 	return nil
 }
 
-// form returns a posted field as it was typed.
-func (r *request) form(name string) string { return r.Request().PostForm.Get(name) }
-
-// field returns a posted line without the space around it.
-func (r *request) field(name string) string { return strings.TrimSpace(r.form(name)) }
-
-// fields returns every value posted under a name.
-func (r *request) fields(name string) []string { return r.Request().PostForm[name] }
-
-// text returns a posted textarea with the line ends that it was shown with.
-func (r *request) text(name string) string { return strings.ReplaceAll(r.form(name), "\r\n", "\n") }
-
 // number returns a query parameter that counts something, or 0.
 func (r *request) number(name string) int {
 	n, _ := strconv.ParseUint(r.QueryParam(name), 10, 31)
@@ -127,11 +114,6 @@ func (r *request) number(name string) int {
 func (r *request) number64(name string) int64 {
 	n, _ := strconv.ParseUint(r.QueryParam(name), 10, 62)
 	return int64(n)
-}
-
-// parse reads a posted field into a typed value.
-func (r *request) parse(name string, into encoding.TextUnmarshaler) error {
-	return into.UnmarshalText([]byte(r.field(name)))
 }
 
 // with returns this page's address with one query parameter changed.
@@ -237,4 +219,12 @@ func render(ctx context.Context, c echo.Context, status int, page templ.Componen
 		return err
 	}
 	return c.HTMLBlob(status, html.Bytes())
+}
+
+// more returns the address of the next stretch of a list, or "" if position is empty.
+func (r *request) more(name, position string) string {
+	if position == "" {
+		return ""
+	}
+	return r.with(name, position)
 }

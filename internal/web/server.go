@@ -55,7 +55,12 @@ func New(in *workspace.Installation, options Options) (http.Handler, error) {
 	s.signInRoutes()
 	s.accountRoutes()
 	s.homeRoutes()
+	s.queueRoutes()
+	s.mailRoutes()
+	s.wikiRoutes()
+	s.quarantineRoutes()
 	s.sessionRoutes()
+	s.ledgerRoutes()
 	s.domainRoutes()
 	s.settingsRoutes()
 	return s.echo, nil

@@ -8,7 +8,12 @@ import (
 
 func (s *server) settingsRoutes() {
 	s.get("/settings", func(r *request) error { return r.Redirect(http.StatusSeeOther, "/settings/mailboxes") })
+	s.mailboxRoutes()
 	s.keyRoutes()
+	s.senderRoutes()
+	s.replyRoutes()
+	s.modelRoutes()
+	s.notificationRoutes()
 	s.peopleRoutes()
 }
 

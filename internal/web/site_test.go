@@ -70,7 +70,7 @@ func (s *site) link(name string) string {
 type client struct {
 	*site
 	http *http.Client
-	page page // the last one
+	page answer // the last one
 }
 
 func (s *site) stranger() *client {
@@ -88,7 +88,7 @@ func (s *site) as(role auth.Role) *client {
 	return c
 }
 
-func (c *client) do(method, address string, form url.Values, headers ...string) page {
+func (c *client) do(method, address string, form url.Values, headers ...string) answer {
 	c.t.Helper()
 	if strings.HasPrefix(address, "/") {
 		address = c.url + address
@@ -104,20 +104,20 @@ func (c *client) do(method, address string, form url.Values, headers ...string) 
 	response, err := c.http.Do(request)
 	noError(c.t, err)
 	defer response.Body.Close()
-	got := page{c.t, response.StatusCode, response.Request.URL, response.Header, string(must(io.ReadAll(response.Body))(c.t))}
+	got := answer{c.t, response.StatusCode, response.Request.URL, response.Header, string(must(io.ReadAll(response.Body))(c.t))}
 	if got.value("_token") != "" {
 		c.page = got
 	}
 	return got
 }
 
-func (c *client) get(address string) page {
+func (c *client) get(address string) answer {
 	c.t.Helper()
 	return c.do(http.MethodGet, address, nil)
 }
 
 // post submits name and value pairs with the token of the last page.
-func (c *client) post(address string, pairs ...string) page {
+func (c *client) post(address string, pairs ...string) answer {
 	c.t.Helper()
 	return c.do(http.MethodPost, address, formOf(append(pairs, "_token", c.page.value("_token"))...))
 }
@@ -130,7 +130,7 @@ func formOf(pairs ...string) url.Values {
 	return form
 }
 
-type page struct {
+type answer struct {
 	t      testing.TB
 	status int
 	url    *url.URL
@@ -139,23 +139,23 @@ type page struct {
 }
 
 // value returns that of the first field with the name.
-func (p page) value(name string) string {
+func (p answer) value(name string) string {
 	return p.find(`name="` + regexp.QuoteMeta(name) + `" value="([^"]*)"`)
 }
 
 // find returns the first group of the pattern's first match.
-func (p page) find(pattern string) string {
+func (p answer) find(pattern string) string {
 	if match := regexp.MustCompile(pattern).FindStringSubmatch(p.html); match != nil {
 		return html.UnescapeString(match[1])
 	}
 	return ""
 }
 
-func (p page) text() string {
+func (p answer) text() string {
 	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(p.html, " "))), " ")
 }
 
-func (p page) is(status int) page {
+func (p answer) is(status int) answer {
 	p.t.Helper()
 	if p.status != status {
 		p.t.Fatalf("%s answered %d, want %d: %s", p.url, p.status, status, p.text())
@@ -163,7 +163,7 @@ func (p page) is(status int) page {
 	return p
 }
 
-func (p page) at(path string) page {
+func (p answer) at(path string) answer {
 	p.t.Helper()
 	if p.url.Path != path {
 		p.t.Fatalf("arrived at %s, want %s: %s", p.url, path, p.text())
@@ -171,7 +171,7 @@ func (p page) at(path string) page {
 	return p
 }
 
-func (p page) says(phrases ...string) page {
+func (p answer) says(phrases ...string) answer {
 	p.t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(p.text(), phrase) {
@@ -181,7 +181,7 @@ func (p page) says(phrases ...string) page {
 	return p
 }
 
-func (p page) lacks(phrases ...string) page {
+func (p answer) lacks(phrases ...string) answer {
 	p.t.Helper()
 	for _, phrase := range phrases {
 		if strings.Contains(p.text(), phrase) {

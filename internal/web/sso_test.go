@@ -59,7 +59,7 @@ func TestSingleSignOn(t *testing.T) {
 	s := newSite(t)
 	p := startProvider(s)
 	noError(t, s.in.AddUser(t.Context(), workspace.DefaultName, workspace.NewUser{Name: "kim", Role: auth.Admin, Email: "Kim@example.com"}))
-	signIn := func(changes map[string]any) page {
+	signIn := func(changes map[string]any) answer {
 		p.claims = map[string]any{"sub": "1", "email": "KIM@example.com", "email_verified": true}
 		maps.Copy(p.claims, changes)
 		return s.stranger().get("/signin/sso?next=/account")
@@ -91,7 +91,7 @@ func TestSingleSignOn(t *testing.T) {
 func TestInvitationAcceptedBySingleSignOn(t *testing.T) {
 	s := newSite(t)
 	p := startProvider(s)
-	accept := func(name string) page {
+	accept := func(name string) answer {
 		return s.stranger().get("/signin/sso?invitation=" + path.Base(must(s.owner.Invite(t.Context(), name, auth.Reviewer))(t)))
 	}
 	p.claims = map[string]any{"sub": "1"}

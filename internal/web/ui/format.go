@@ -32,7 +32,7 @@ func Plural[N ~int | ~int64 | ~uint64](n N, noun string) string {
 
 // Words turns an identifier such as "user_confirmed" into "user confirmed".
 func Words[S ~string](id S) string {
-	return strings.ToLower(strings.ReplaceAll(string(id), "_", " "))
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(string(id), "_", " "), "-", " "))
 }
 
 // Relative says how far t is from now, or gives its date when that is over a week.

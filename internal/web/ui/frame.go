@@ -1,5 +1,5 @@
 // Package ui is the kit that every page is built from: the layout, the
-// components, one stylesheet and one script.
+// components, the stylesheets and one script.
 //
 // It knows nothing of the use cases. Pages are served under a policy that
 // forbids inline script and style, so a component never emits either.

@@ -55,10 +55,11 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
-document.addEventListener("change", ({ target }) => {
-  if (!target.matches("[data-check-all]")) return;
-  for (const box of all("input[type=checkbox]:enabled", target.form)) box.checked = target.checked;
-});
+// Ticks in the queue outlast a move to the next item.
+for (const box of all("[data-remember]")) {
+  box.checked = box.value in sessionStorage;
+  box.addEventListener("change", () => (box.checked ? sessionStorage.setItem(box.value, "") : sessionStorage.removeItem(box.value)));
+}
 
 document.querySelector(".queue-list [aria-current=true]")?.scrollIntoView({ block: "center" });
 

@@ -1,0 +1,160 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"chiusa/internal/provenance"
+	"chiusa/internal/web/ui"
+	"chiusa/wikistore"
+)
+
+// The size of a node and of the space around it, and how much is drawn.
+const (
+	nodeWidth, nodeHeight = 184, 48
+	columnGap, rowGap     = 40, 10
+	nodeCharacters        = 25
+	maxInputs, maxNodes   = 6, 32
+)
+
+// graph is what went into one thing, which is its first node and is drawn at the right.
+type graph struct {
+	nodes         []*node
+	byID          map[string]*node
+	width, height int
+}
+
+type node struct {
+	title, detail, href string
+	class               string // a tone or a level
+	inputs              []*node
+	column, x, y        int
+}
+
+func (g *graph) add(id string, n node) *node {
+	g.byID[id] = &n
+	g.nodes = append(g.nodes, &n)
+	return &n
+}
+
+// provenanceGraph draws a revision's promotion, its session, and what that had read.
+func provenanceGraph(r *request, revision wikistore.Revision) (*graph, error) {
+	g := &graph{byID: map[string]*node{}}
+	last := g.addRevision(revision)
+	last.class += " focus"
+	behind := func(n node) {
+		last.inputs = []*node{g.add(n.detail, n)}
+		last = last.inputs[0]
+	}
+	from := revision.Provenance
+	if from.PromotedBy != "" {
+		behind(node{title: actorName(from.PromotedBy), detail: "a person promoted it", href: fmt.Sprint("/ledger/", from.Ledger), class: string(ui.Good)})
+	}
+	if from.Session != "" {
+		behind(node{title: actorName(from.Author), detail: "an agent wrote it", href: "/sessions/" + from.Session})
+	} else {
+		behind(node{title: actorName(from.Author), detail: "a person wrote it", href: fmt.Sprint("/ledger/", from.Ledger), class: string(ui.Good)})
+	}
+
+	type unexplained struct {
+		*node
+		from wikistore.Provenance
+	}
+	for open := []unexplained{{last, from}}; len(open) > 0; open = open[1:] {
+		n, from := open[0].node, open[0].from
+		for _, source := range from.Sources[:g.room(len(from.Sources))] {
+			input, err := g.addSource(r, source)
+			if err != nil {
+				return nil, err
+			}
+			n.inputs = append(n.inputs, input)
+		}
+		for _, ref := range from.Parents[:g.room(len(from.Parents))] {
+			if g.byID[ref] == nil {
+				parent, err := r.person.ShowRevision(r.ctx, ref)
+				if err != nil {
+					g.add(ref, node{title: ref, detail: "cannot be read", class: string(ui.Danger)})
+				} else {
+					g.byID[ref] = g.addRevision(parent.Revision)
+					open = append(open, unexplained{g.byID[ref], parent.Provenance})
+				}
+			}
+			n.inputs = append(n.inputs, g.byID[ref])
+		}
+		if rest := len(from.Sources) + from.MoreSources + len(from.Parents) + from.MoreParents - len(n.inputs); rest > 0 {
+			n.inputs = append(n.inputs, g.add("", node{title: "and " + ui.Number(rest) + " more", detail: "in the ledger", href: href("/ledger", "session", from.Session)}))
+		}
+	}
+	g.layOut()
+	return g, nil
+}
+
+// room returns how many of a node's sources, or of its parents, can still be drawn.
+func (g *graph) room(wanted int) int { return max(min(wanted, maxInputs, maxNodes-len(g.nodes)), 0) }
+
+func (g *graph) addRevision(revision wikistore.Revision) *node {
+	level := revision.Provenance.Level.String()
+	return g.add(revision.Ref(), node{
+		title: revision.Path, detail: ui.Words(level) + " · " + short(revision.ID), class: level, href: pageHref(revision.Path, "rev", revision.ID),
+	})
+}
+
+func (g *graph) addSource(r *request, source provenance.Source) (*node, error) {
+	if known := g.byID[string(source)]; known != nil {
+		return known, nil
+	}
+	channel, id := source.Split()
+	n := node{title: id, detail: "from outside: " + string(channel), href: sourceHref(source), class: provenance.Untrusted.String()}
+	if channel == provenance.Mail {
+		switch mail, err := r.person.ReadMessage(r.ctx, id); {
+		case err == nil:
+			n.title, n.detail = subjectOf(mail.Card), mail.Card.From.Address
+		case statusOf(err) != http.StatusNotFound:
+			return nil, err
+		}
+	}
+	return g.add(string(source), n), nil
+}
+
+// layOut puts each node left of all that it went into, and centres each column.
+func (g *graph) layOut() {
+	for range g.nodes { // no path is longer
+		for _, n := range g.nodes {
+			for _, input := range n.inputs {
+				input.column = max(input.column, n.column+1)
+			}
+		}
+	}
+	sizes := map[int]int{}
+	for _, n := range g.nodes {
+		n.y = sizes[n.column] * (nodeHeight + rowGap)
+		sizes[n.column]++
+		g.width = max(g.width, n.column*(nodeWidth+columnGap)+nodeWidth)
+		g.height = max(g.height, n.y+nodeHeight)
+	}
+	for _, n := range g.nodes {
+		n.x = g.width - nodeWidth - n.column*(nodeWidth+columnGap)
+		n.y += (g.height + rowGap - sizes[n.column]*(nodeHeight+rowGap)) / 2
+	}
+}
+
+// edge returns the path of an arrow from input to n.
+func (n *node) edge(input *node) string {
+	fromX, fromY, toY := input.x+nodeWidth, input.y+nodeHeight/2, n.y+nodeHeight/2
+	bend := n.x - columnGap/2
+	return fmt.Sprintf("M%d %dH%dC%d %d %d %d %d %dh5m-5-4 5 4-5 4", fromX, fromY, n.x-columnGap, bend, fromY, bend-5, toY, n.x-7, toY)
+}
+
+// fit shortens text to what a node has room for.
+func fit(text string, characters int) string {
+	if runes := []rune(text); len(runes) > characters {
+		text = string(runes[:characters-1]) + "…"
+	}
+	return strings.Map(func(r rune) rune {
+		if ui.HasInvisible(string(r)) {
+			return '\uFFFD'
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,107 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"chiusa/extractor"
+	"chiusa/internal/content"
+	"chiusa/internal/web/ui"
+	"chiusa/mailin"
+)
+
+func (s *server) mailRoutes() {
+	s.get("/mail", func(r *request) error {
+		filter := mailin.Filter{
+			Query: r.QueryParam("q"), From: r.QueryParam("from"), Unhandled: r.QueryParam("unhandled") != "",
+			Cursor: r.QueryParam("cursor"), Limit: pageSize,
+		}
+		found, err := r.person.SearchMail(r.ctx, filter)
+		if err != nil {
+			return err
+		}
+		return r.render(mailPage(filter, found.Messages, r.more("cursor", found.Next)))
+	})
+	s.get("/mail/:id", func(r *request) error {
+		mail, err := r.person.ReadMessage(r.ctx, r.Param("id"))
+		if err != nil {
+			return err
+		}
+		var thread mailin.Page
+		if mail.Thread != "" {
+			if thread, err = r.person.SearchMail(r.ctx, mailin.Filter{Thread: mail.Thread, Limit: pageSize}); err != nil {
+				return err
+			}
+		}
+		return r.render(messagePage(mail, thread.Messages))
+	})
+}
+
+func subjectOf(card extractor.Card) string { return cmp.Or(card.Subject, "(no subject)") }
+
+func flagTone(flag extractor.Flag) ui.Tone {
+	switch flag.Severity {
+	case content.High:
+		return ui.Danger
+	case content.Medium:
+		return ui.Warn
+	}
+	return ui.Neutral
+}
+
+// signature says what we know of who sent a message.
+func signature(auth extractor.Auth) (ui.Tone, string) {
+	switch {
+	case auth.DKIM == extractor.DKIMPass && auth.Aligned:
+		return ui.Good, "signed by " + auth.Domain
+	case auth.DKIM == extractor.DKIMPass:
+		return ui.Warn, "signed by another domain: " + auth.Domain
+	case auth.DKIM == extractor.DKIMFail:
+		return ui.Danger, "signature failed"
+	case auth.DKIM == extractor.DKIMNone:
+		return ui.Neutral, "not signed"
+	}
+	return ui.Neutral, "signature not checked"
+}
+
+func addresses(list []extractor.Address) string {
+	plain := make([]string, len(list))
+	for i, address := range list {
+		plain[i] = address.Address
+	}
+	return strings.Join(plain, ", ")
+}
+
+func size(bytes int) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d KB", (bytes+1023)>>10)
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20))
+}
+
+// joinSome joins the words that are not empty.
+func joinSome(separator string, words ...string) string {
+	var some []string
+	for _, word := range words {
+		if word = strings.TrimSpace(word); word != "" {
+			some = append(some, word)
+		}
+	}
+	return strings.Join(some, separator)
+}
+
+// labelled returns "label value", or nothing if there is no value.
+func labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + value
+}
+
+func sectionsOf(text extractor.Result) []extractor.Section {
+	if len(text.Sections) == 0 {
+		return []extractor.Section{{Kind: extractor.SectionNew, End: len(text.Text)}}
+	}
+	return text.Sections
+}

@@ -1,0 +1,33 @@
+package web
+
+import (
+	"context"
+
+	"chiusa/internal/workspace"
+)
+
+func (s *server) senderRoutes() {
+	const page = "/settings/senders"
+	s.get(page, func(r *request) error {
+		listed, err := r.person.TrustedSenders(r.ctx)
+		if err != nil {
+			return err
+		}
+		return r.render(sendersPage(listed))
+	})
+	s.post(page, func(r *request) error {
+		actions, err := readActions(r)
+		if err != nil {
+			return err
+		}
+		sender, err := r.person.TrustSender(r.ctx, r.field("address"), actions)
+		if err != nil {
+			return err
+		}
+		return r.done(page, "Signed mail from %s may now back: %s", sender.Address, actionWords(sender.For))
+	})
+	s.postNamed(page+"/remove", func(p *workspace.Person, ctx context.Context, address string) error {
+		_, err := p.UntrustSender(ctx, address, 0)
+		return err
+	}, "Mail from %s is untrusted again")
+}
