@@ -133,5 +133,5 @@ func (proposalKind) report(ctx context.Context, t *turn, item review.Item, statu
 		return nil
 	}
 	status.Path = item.Title
-	return t.showWrittenIn(ctx, item.Session)
+	return errors.Join(t.notePrivateRead(ctx), t.showWrittenIn(ctx, item.Session))
 }

@@ -167,6 +167,9 @@ func (a *Agent) WikiList(ctx context.Context, args WikiListArgs) (WikiList, erro
 			return WikiList{}, recordedIfRefusal(wikiRefusal(err))
 		}
 		t.showNames(listing.Pages)
+		if err := t.notePrivateRead(ctx); err != nil {
+			return WikiList{}, err
+		}
 		list := WikiList{Pages: make([]PageHead, len(listing.Pages)), Cursor: listing.Next}
 		for i, revision := range listing.Pages {
 			list.Pages[i] = headOf(revision)
