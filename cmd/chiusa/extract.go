@@ -11,7 +11,8 @@ import (
 )
 
 type extractCommands struct {
-	Extract extractCmd `cmd:"" help:"Print the card of each message file, as a line of JSON."`
+	Extract  extractCmd `cmd:"" help:"Print the card of each message file, as a line of JSON."`
+	Confined runCmd     `cmd:"" name:"run" group:"The lock" help:"Run a command with no network and only the scratch folder writable."`
 }
 
 // becomeWorker does not return if this process was started as a sandboxed worker.

@@ -5,6 +5,7 @@ package sandbox
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
 	"syscall"
 )
@@ -21,3 +22,8 @@ func executable() (string, error) { return os.Executable() }
 func workerAttributes() *syscall.SysProcAttr { return nil }
 
 func widen(*os.File) {}
+
+// Run refuses: nothing here would hold the command.
+func (j Jail) Run(*exec.Cmd) error {
+	return fmt.Errorf("%w: %w; run the command on Linux, or ask a person to approve it", ErrUnavailable, confine())
+}

@@ -17,8 +17,9 @@ type filter []unix.SockFilter
 type action uint32
 
 const (
-	allow action = unix.SECCOMP_RET_ALLOW
-	kill  action = unix.SECCOMP_RET_KILL_PROCESS
+	allow  action = unix.SECCOMP_RET_ALLOW
+	kill   action = unix.SECCOMP_RET_KILL_PROCESS
+	notify action = unix.SECCOMP_RET_USER_NOTIF
 )
 
 func fail(errno unix.Errno) action { return unix.SECCOMP_RET_ERRNO | action(errno) }

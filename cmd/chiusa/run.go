@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"chiusa/gate"
+	"chiusa/internal/sandbox"
+)
+
+// runCmd takes nothing from the environment: the gate allows it by its command
+// line, so that must say all that it can write.
+type runCmd struct {
+	Scratch string   `type:"path" placeholder:"DIR" help:"The one folder that it can write (default: /tmp/chiusa-scratch)."`
+	Command []string `arg:"" passthrough:"partial" help:"The command and its arguments, after --."`
+}
+
+// Run exits as the command does. It never honours --no-sandbox: the gate lets
+// this command through because it is confined.
+func (c *runCmd) Run(ctx context.Context, out *console, g *globals) error {
+	args := c.Command
+	if args[0] == "--" {
+		args = args[1:]
+	}
+	if len(args) == 0 {
+		return errors.New("there is no command to run; use 'chiusa run -- COMMAND'")
+	}
+	jail := sandbox.Jail{Scratch: c.Scratch, Hidden: []string{g.Data, kong.ExpandPath("~/.chiusa")}}
+	if jail.Scratch == "" {
+		jail.Scratch = gate.DefaultScratch
+	}
+	// --data must not uncover the usual directory.
+	if dir := os.Getenv("CHIUSA_DATA"); dir != "" {
+		jail.Hidden = append(jail.Hidden, kong.ExpandPath(dir))
+	}
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = out.in, out.data, out.notes
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "CHIUSA_") })
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
+
+	err := jail.Run(cmd)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+			return exitStatus(128 + int(status.Signal()))
+		}
+		return exitStatus(exit.ExitCode())
+	}
+	if errors.Is(err, exec.ErrNotFound) {
+		out.note("chiusa: %v; for pipes and built-ins use: chiusa run -- sh -c '…'", err)
+		return exitStatus(127)
+	}
+	return err
+}
