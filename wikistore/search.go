@@ -53,38 +53,44 @@ func (s *Store) withIndex(ctx context.Context, use func(*search.Index)) error {
 	return nil
 }
 
+// catchUp may be cut short and run again: each step can be repeated.
 func (x *pageIndex) catchUp(ctx context.Context, q db.Querier, head tip) error {
-	const columns = `SELECT r.path, r.seq, r.whole, r.level, r.blob_hash, r.text FROM wiki_revisions r WHERE r.workspace = $1 AND r.branch = $2 `
-	query := columns + `AND r.seq > $3 AND r.seq <= $4 AND (r.until > $4 OR r.blob_hash = '') ORDER BY r.seq`
-	if x.through[head.branch] == 0 {
-		query = columns + `AND r.until > $4 AND r.seq + 0 > $3 AND r.seq + 0 <= $4`
-	}
-	var spliced []*row
-	err := db.Each(ctx, q, func(from db.Row) error {
-		r := &row{branch: head.branch}
-		err := from.Scan(&r.file, &r.seq, &r.whole, &r.level, &r.blob, &r.body)
-		switch {
-		case err != nil:
-		case r.blob == "":
-			x.Remove(r.documentID())
-		case r.whole == r.seq:
-			x.put(r)
-		default:
-			spliced = append(spliced, r)
-		}
-		return err
-	}, query, head.branch, x.through[head.branch], head.seq)
-	if err != nil {
-		return err
-	}
-	for _, r := range spliced {
-		if r.body, err = readBody(ctx, q, r); err != nil {
+	after := x.through[head.branch]
+	// "+ 0" picks the index: by commit for the few that are new, or else by being current.
+	which, order := `r.seq > $3 AND r.seq <= $4 AND r.until + 0 > $4`, `r.seq`
+	if after == 0 {
+		which, order = `r.seq + 0 > $3 AND r.seq + 0 <= $4 AND r.until > $4`, `r.until, r.fold`
+	} else {
+		deleted, err := db.Values[string](ctx, q, `SELECT path FROM wiki_revisions
+			WHERE workspace = $1 AND branch = $2 AND seq > $3 AND seq <= $4 AND blob_hash = ''`, head.branch, after, head.seq)
+		if err != nil {
 			return err
 		}
-		x.put(r)
+		for _, file := range deleted {
+			x.Remove((&row{branch: head.branch, file: file}).documentID())
+		}
 	}
-	x.through[head.branch] = head.seq
-	return nil
+	var body []byte
+	err := db.Each(ctx, q, func(from db.Row) error {
+		var (
+			r      = row{branch: head.branch}
+			step   splice
+			isLast bool
+		)
+		err := from.Scan(&r.file, &r.level, &isLast, &step.head, &step.tail, &step.text)
+		if body = step.apply(body); err == nil && isLast {
+			r.body = string(body)
+			x.put(&r)
+		}
+		return err
+	}, `SELECT r.path, r.level, s.seq = r.seq, s.keep_head, s.keep_tail, s.text FROM wiki_revisions r CROSS JOIN wiki_revisions s
+		WHERE r.workspace = $1 AND r.branch = $2 AND `+which+`
+		AND s.workspace = $1 AND s.branch = $2 AND s.path = r.path AND s.seq BETWEEN r.whole AND r.seq
+		ORDER BY `+order+`, r.path, s.seq`, head.branch, after, head.seq)
+	if err == nil {
+		x.through[head.branch] = head.seq
+	}
+	return err
 }
 
 func (r *row) documentID() string { return string(r.branch) + ":" + r.file }

@@ -54,6 +54,9 @@ func (d *Dir) Packs() ([]Pack, error) {
 // LockPacking and not Lock, so writers carry on meanwhile. A crash at any point
 // leaves every object in at least one place.
 func (d *Dir) Repack(keep []Pack, pack Pack, fill func(*gitobj.PackWriter) error) error {
+	if err := os.MkdirAll(d.file("objects/pack"), 0o700); err != nil {
+		return err
+	}
 	var files [2]*os.File
 	extensions := [2]string{".pack", ".idx"}
 	for i, extension := range extensions {

@@ -3,8 +3,6 @@ package textdiff
 import (
 	"slices"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 // Blame follows a text through its versions and knows which one brought each
@@ -29,7 +27,7 @@ func (b *Blame[V]) Next(version V, text string) {
 	old, fresh := Bare(before[head:len(before)-tail]), Bare(after[head:len(after)-tail])
 	first := strings.Count(before[:head], "\n")
 	owners, at := make([]V, 0, len(fresh)), 0
-	for _, change := range lcs.DiffLines(old, fresh) {
+	for _, change := range changes(old, fresh) {
 		owners = append(owners, b.owners[first+at:first+change.Start]...)
 		owners, at = append(owners, slices.Repeat([]V{version}, change.ReplEnd-change.ReplStart)...), change.End
 	}

@@ -4,8 +4,6 @@ package textdiff
 import (
 	"slices"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 // Op says what a change does to a line.
@@ -43,7 +41,7 @@ func Compare(before, after string) Diff {
 		}
 	}
 	at := 0
-	for _, change := range lcs.DiffLines(a, b) {
+	for _, change := range changes(a, b) {
 		emit(Keep, 0, a[at:change.Start]...)
 		diff.Hunks++
 		emit(Remove, diff.Hunks, a[change.Start:change.End]...)

@@ -29,7 +29,7 @@ func (s *side) take() int {
 func Merge(base, current, proposed string) (text string, clean bool) {
 	origin := split(base)
 	ours, theirs := side{lines: split(current)}, side{lines: split(proposed)}
-	ours.changes, theirs.changes = lcs.DiffLines(origin, ours.lines), lcs.DiffLines(origin, theirs.lines)
+	ours.changes, theirs.changes = changes(origin, ours.lines), changes(origin, theirs.lines)
 	var merged []string
 	clean = true
 	for at := 0; ; {

@@ -1,6 +1,7 @@
 package textdiff
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -8,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-var texts = rapid.StringMatching(`([abc]{0,2}\n){0,10}`)
+var texts = rapid.OneOf(rapid.StringMatching(`([abc]{0,2}\n){0,10}`), rapid.StringMatching(`([a-f]{0,3}\n){70,90}`))
 
 func TestHunksAddUpToTheChange(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -84,4 +85,18 @@ func TestBlame(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestABigEditLeavesOtherLinesAlone(t *testing.T) {
+	var before, after strings.Builder
+	for i := range 3000 {
+		fmt.Fprintln(&before, "line", i)
+		if i%3 == 0 {
+			after.WriteString("changed ")
+		}
+		fmt.Fprintln(&after, "line", i)
+	}
+	if diff := Compare(before.String(), after.String()); diff.Hunks != 1000 || len(diff.Lines) != 4000 {
+		t.Errorf("%d hunks in %d lines, want 1000 in 4000", diff.Hunks, len(diff.Lines))
+	}
 }
