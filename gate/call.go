@@ -47,7 +47,10 @@ type Known struct {
 	// Grants are the widened approvals in force for the session.
 	Grants []Grant
 	// Approved says that a person approved this very call, and it is unused.
-	Approved bool
+	// Rejected says that they lately refused it.
+	Approved, Rejected bool
+	// QueueFull says that the key may hold no further call.
+	QueueFull bool
 	// Decoy says that the call's text holds a decoy; DecoyFiles are where some were planted.
 	Decoy      bool
 	DecoyFiles []string

@@ -119,6 +119,8 @@ func (j *judgement) settle(d *Decision) Finding {
 		widened = widened && (f.Verdict == Allow || covered(f.Grant, j.known.Grants, j.home))
 	}
 	d.Verdict, d.Ruled, d.Class = settled.Verdict, settled.Verdict, settled.Class
+	// A risk action is decided on its evidence, which only the queue shows.
+	onlyQueue := d.Action != "" || j.isOwn
 	switch {
 	case d.Ruled != Review:
 	case j.known.Approved:
@@ -127,11 +129,14 @@ func (j *judgement) settle(d *Decision) Finding {
 		d.Verdict, d.Because = Allow, Widened
 	case j.policy.Mode == ModeBlock:
 		d.Verdict, d.Because = Block, BlockMode
-	case d.Action != "": // decided on its evidence, which only the queue shows
-	case j.policy.Mode == ModeLog:
+	case j.policy.Mode == ModeLog && !onlyQueue:
 		d.Verdict, d.Because = Allow, LogMode
-	case j.call.Attended:
+	case j.call.Attended && !onlyQueue:
 		d.Because = Asked
+	case j.known.Rejected:
+		d.Verdict, d.Because = Block, Rejected
+	case j.known.QueueFull:
+		d.Verdict, d.Because = Block, QueueFull
 	}
 	return settled
 }
@@ -139,7 +144,6 @@ func (j *judgement) settle(d *Decision) Finding {
 // consequences says what the session takes and which files come to be marked.
 func (j *judgement) consequences(d *Decision, label provenance.Label, flow flow) {
 	if !d.MayRun() {
-		d.Spends = nil
 		return
 	}
 	// What a person saw and approved is theirs. What the call itself brings in, they did not see.

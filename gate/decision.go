@@ -110,7 +110,7 @@ type Decision struct {
 	Findings []Finding `json:"findings"`
 
 	// Action and Steps are set for a risk action. Spends names the invoices
-	// that it uses up.
+	// that it uses up if it runs.
 	Action provenance.Action `json:"action,omitempty"`
 	Steps  []Step            `json:"steps,omitempty"`
 	Spends []string          `json:"-"`
@@ -129,6 +129,8 @@ const (
 	Approved  Exception = "approved"   // a person approved this very call
 	Widened   Exception = "widened"    // a person approved calls like it
 	Asked     Exception = "asked"      // the runtime's own prompt puts it to a person
+	Rejected  Exception = "rejected"   // a person refused this very call
+	QueueFull Exception = "queue-full" // it would have been held
 	LogMode   Exception = "log-mode"   // it would have been held
 	BlockMode Exception = "block-mode" // it would have been held
 )

@@ -32,6 +32,7 @@ type Plan struct {
 	effects   []effect
 	risk      Tool // if Action is set
 	isShell   bool
+	isOwn     bool // chiusa itself performs it
 	err       error
 }
 
@@ -60,6 +61,17 @@ func Read(policy *Policy, call Call) *Plan {
 	return p
 }
 
+// ReadOwn plans a call that chiusa itself performs, and that has one effect.
+func ReadOwn(policy *Policy, call Call, class Class, what string) *Plan {
+	p := &Plan{policy: policy, call: call, isOwn: true}
+	p.args, p.err = parseArgs(call.Args)
+	p.add(class, what)
+	return p
+}
+
+// Call returns the call that was read.
+func (p *Plan) Call() Call { return p.call }
+
 // Paths lists the paths that a call touches, under the default policy, for
 // the caller to resolve into Call.Links.
 func Paths(call Call) []Path { return Read(DefaultPolicy(), call).paths(false) }
@@ -84,7 +96,7 @@ func (p *Plan) paths(withLinks bool) []Path {
 
 func (p *Plan) linked(path Path) (targets []Path) {
 	for _, target := range p.call.Links[path.Name] {
-		targets = append(targets, Path{Name: slashed(target), Tree: path.Tree})
+		targets = append(targets, Path{Name: slashed(target), Glob: path.Glob, Tree: path.Tree})
 	}
 	return targets
 }

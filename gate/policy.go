@@ -88,6 +88,15 @@ func (p *Policy) tool(name string) Tool {
 	return best.Tool
 }
 
+// Label returns the policy's spelling of a label for mail, if it has that label.
+func (p *Policy) Label(name string) (string, bool) {
+	i := slices.IndexFunc(p.Labels, func(label string) bool { return strings.EqualFold(label, strings.TrimSpace(name)) })
+	if i < 0 {
+		return "", false
+	}
+	return p.Labels[i], true
+}
+
 // reachesOwner holds if the declared arguments are all there, and the others
 // are only words: any further one could name another recipient, or a file.
 func (p *Policy) reachesOwner(tool string, args value) bool {

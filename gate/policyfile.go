@@ -188,7 +188,7 @@ func (r *policyReader) readTool(name, n *yaml.Node) {
 		r.failAt(name, "%q is not a tool's name; it may hold * but needs more than that", name.Value)
 	}
 	readKind := func(n *yaml.Node) {
-		if tool.Kind = ToolKind(strings.ToLower(r.text(n))); !slices.Contains(toolKinds(), tool.Kind) {
+		if tool.Kind = ToolKind(strings.ToLower(r.text(n))); !tool.Kind.Valid() {
 			r.failAt(n, "%q is not a kind of tool; use one of %v, or a risk action", n.Value, toolKinds())
 		}
 	}

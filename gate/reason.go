@@ -36,6 +36,10 @@ func (j *judgement) reason(d Decision, f Finding, label provenance.Label) string
 		return "Allowed only because the gate is in log mode: " + grounds
 	case d.Because == Asked:
 		return "Asking you: " + grounds
+	case d.Because == Rejected:
+		return "Blocked: a person has said no to this call." + carryOn
+	case d.Because == QueueFull:
+		return "Blocked: " + grounds + " Too many of this key's calls already wait for a person." + carryOn
 	case d.Verdict == Block:
 		return "Blocked: " + grounds + carryOn + j.tip(f.Class)
 	}

@@ -35,6 +35,9 @@ func toolKinds() []ToolKind {
 	}
 }
 
+// Valid reports whether a policy may give a tool that kind.
+func (k ToolKind) Valid() bool { return slices.Contains(toolKinds(), k) }
+
 // The kinds that only built-in tools have.
 const (
 	toolOwner   ToolKind = "owner"

@@ -1,0 +1,224 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"chiusa/gate"
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/internal/lock"
+	"chiusa/internal/review"
+	"chiusa/mailin"
+	"chiusa/mailin/account"
+)
+
+const (
+	// ArchiveLabel marks a message whose archiving waits for a person.
+	ArchiveLabel = "to-archive"
+	// maxArchiveBatch is how many messages one item holds before another is begun.
+	maxArchiveBatch = 500
+)
+
+// MailLabelArgs are the arguments of mail_label.
+type MailLabelArgs struct {
+	MessageArgs
+	Label string `json:"label" jsonschema:"one of the owner's labels; a wrong one is answered with the list"`
+}
+
+// Filed is the result of mail_label and mail_archive.
+type Filed struct {
+	Outcome string `json:"outcome" jsonschema:"labelled, archived, or queued: labelled now, and moved once a person approves"`
+	Item    string `json:"item,omitempty" jsonschema:"the item in the queue"`
+}
+
+// MailLabel is the tool mail_label. It is open to a tainted session: the words
+// are the owner's, and a label can be taken off again.
+func (a *Agent) MailLabel(ctx context.Context, args MailLabelArgs) (Filed, error) {
+	message, policy, err := a.fileable(ctx, args.ID)
+	if err != nil {
+		return Filed{}, err
+	}
+	label, ok := policy.Label(args.Label)
+	if !ok {
+		return Filed{}, refuse(Invalid, "%.40q is not one of the owner's labels: %s", args.Label, strings.Join(policy.Labels, ", "))
+	}
+	return perform(ctx, a, "mail_label", auth.ScopeMail, func(t *turn) (Filed, error) {
+		t.afterCommit(func(ctx context.Context) error { return a.w.filingRefusal(a.w.mail.Label(ctx, message.ID, label)) })
+		_, err := t.record(ctx, ledger.Record{
+			Kind: ledger.ToolDecision, Object: message.ID, Digest: ledger.Digest(label), Label: t.state.Label(), Verdict: gate.Allow.String(),
+		})
+		return Filed{Outcome: "labelled"}, err
+	})
+}
+
+func (a *Agent) fileable(ctx context.Context, id string) (mailin.Message, *gate.Policy, error) {
+	message, err := a.message(ctx, id)
+	if err == nil && message.Mailbox == "" {
+		err = a.w.filingRefusal(mailin.ErrNotOnServer)
+	}
+	if err != nil {
+		return message, nil, err
+	}
+	policy, err := a.w.lock.Policy(ctx, a.w.db)
+	return message, policy, err
+}
+
+// filingRefusal keeps the mail server's words from the agent.
+func (w *Workspace) filingRefusal(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, mailin.ErrNotOnServer):
+		return refuse(Conflict, "%w, so it cannot be labelled or moved; use mail_done", mailin.ErrNotOnServer)
+	}
+	w.log.Warn("the mail server did not label or move a message", "error", err)
+	return refuse(Unavailable, "the mail server did not do it; carry on, and tell your owner if it persists")
+}
+
+// MailArchive is the tool mail_archive. Under taint it does the reversible
+// part at once, and queues the move.
+func (a *Agent) MailArchive(ctx context.Context, args MessageArgs) (Filed, error) {
+	message, policy, err := a.fileable(ctx, args.ID)
+	if err != nil {
+		return Filed{}, err
+	}
+	call := gate.Call{Tool: "mail_archive"}
+	if call.Args, err = json.Marshal(MessageArgs{message.ID}); err != nil {
+		return Filed{}, err
+	}
+	h := a.w.hear(gate.ReadOwn(policy, call, gate.ClassDestroy, "moving mail to the archive"))
+	h.key = a.key
+	return perform(ctx, a, call.Tool, auth.ScopeMail, func(t *turn) (Filed, error) {
+		checked, err := t.judge(ctx, h, func(ctx context.Context, _ *hearing, held lock.HeldCall) (string, error) {
+			return t.holdArchive(ctx, held, message.ID)
+		})
+		if checked.Verdict == gate.Allow {
+			t.afterCommit(func(ctx context.Context) error { return a.w.filingRefusal(a.w.mail.Archive(ctx, message.ID)) })
+			return Filed{Outcome: "archived"}, err
+		}
+		if checked.Verdict == gate.Block {
+			t.afterCommit(func(ctx context.Context) error {
+				return a.w.filingRefusal(a.w.mail.Label(ctx, message.ID, ArchiveLabel))
+			})
+			return Filed{Outcome: "labelled"}, err
+		}
+		t.afterCommit(func(ctx context.Context) error {
+			_ = a.w.filingRefusal(a.w.mail.Label(ctx, message.ID, ArchiveLabel)) // logged; the item waits all the same
+			return nil
+		})
+		return Filed{Outcome: "queued", Item: checked.ID}, err
+	})
+}
+
+// holdArchive adds the message to the key's one waiting item: a night's
+// tidying is one decision.
+func (t *turn) holdArchive(ctx context.Context, held lock.HeldCall, id string) (string, error) {
+	waiting, err := lock.WaitingArchive(ctx, t.tx, t.key.ID)
+	switch {
+	case err == nil && len(waiting.Archive) < maxArchiveBatch:
+		held.Ref, held.Archive = waiting.Ref, waiting.Archive
+	case err == nil || errors.Is(err, db.ErrNotFound):
+		held.Ref = db.NewID("h")
+	default:
+		return "", err
+	}
+	if !slices.Contains(held.Archive, id) {
+		held.Archive = append(held.Archive, id)
+	}
+	if err := lock.Hold(ctx, t.tx, held); err != nil {
+		return "", err
+	}
+	item := review.Item{
+		Kind: review.Call, Ref: held.Ref, Digest: ledger.Digest(strings.Join(held.Archive, " ")),
+		Title: "mail_archive: " + countMessages(len(held.Archive)), Reason: "archive", Expires: time.Now().Add(lock.HoldFor),
+		Detail: "Labelled " + ArchiveLabel + " after outside data was read. Approval moves them to the archive; nothing is deleted.",
+		Key:    t.key.ID, Author: t.key.Actor(), Session: t.state.ID,
+	}
+	// Not enqueue: the item belongs to no one correspondent.
+	item, _, err = review.Put(ctx, t.tx, item)
+	return item.ID, err
+}
+
+func countMessages(n int) string {
+	if n == 1 {
+		return "1 message"
+	}
+	return fmt.Sprintf("%d messages", n)
+}
+
+// ArchiveEntry is a message that an agent wants archived.
+type ArchiveEntry struct {
+	ID      string    `json:"id"`
+	From    string    `json:"from"`
+	Subject string    `json:"subject"`
+	Date    time.Time `json:"date"`
+}
+
+func (w *Workspace) archiveEntries(ctx context.Context, ids []string) (entries []ArchiveEntry, err error) {
+	for _, id := range ids {
+		message, err := w.mail.Get(ctx, id)
+		if err != nil && !errors.Is(err, mailin.ErrNoMessage) {
+			return nil, err
+		}
+		entries = append(entries, ArchiveEntry{id, message.Card.From.Address, message.Card.Subject, message.Card.Date})
+	}
+	return entries, nil
+}
+
+func (d *decision) approveArchive(ctx context.Context, held lock.HeldCall, keep []string, widened string) error {
+	for _, id := range keep {
+		if !slices.Contains(held.Archive, id) {
+			return refuse(Invalid, "the message %.80q is not part of this item", id)
+		}
+	}
+	held.Archive = slices.DeleteFunc(held.Archive, func(id string) bool { return slices.Contains(keep, id) })
+	if len(held.Archive) == 0 {
+		return refuse(Invalid, "that keeps every message where it is; reject the item")
+	}
+	if err := lock.Hold(ctx, d.tx, held); err != nil {
+		return err
+	}
+	d.then = func(ctx context.Context) error {
+		moved, err := d.w.archive(ctx, held)
+		if d.outcome = fmt.Sprintf("archived %d of %s%s", moved, countMessages(len(held.Archive)), widened); err != nil {
+			d.outcome += "; " + err.Error()
+		}
+		return nil
+	}
+	return lock.SetState(ctx, d.tx, held, lock.Due)
+}
+
+// archiveDue finishes the approved moves that a crash or a failure left.
+func (w *Workspace) archiveDue(ctx context.Context) error {
+	due, err := lock.DueCalls(ctx, w.db)
+	for _, held := range due {
+		_, failure := w.archive(ctx, held)
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// archive moves an approved item's messages. It stays due, for as long as an
+// approval lasts, if the server could not be asked.
+func (w *Workspace) archive(ctx context.Context, held lock.HeldCall) (moved int, refused error) {
+	for _, id := range held.Archive {
+		switch err := w.mail.Archive(ctx, id); {
+		case err == nil:
+			moved++
+		case errors.Is(err, mailin.ErrNoMessage), errors.Is(err, mailin.ErrNotOnServer), errors.Is(err, account.ErrRefused),
+			errors.Is(err, account.ErrNoFolder), errors.Is(err, account.ErrMoved), time.Since(held.Updated) > lock.ApprovalLasts:
+			refused = err
+		default:
+			return moved, fmt.Errorf("'chiusa serve' will try the rest again: %w", err)
+		}
+	}
+	held.State = lock.Due
+	return moved, errors.Join(refused, w.db.Write(ctx, func(tx *db.Tx) error { return lock.SetState(ctx, tx, held, lock.Approved) }))
+}

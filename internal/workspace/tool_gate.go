@@ -1,0 +1,292 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"chiusa/gate"
+	"chiusa/gate/links"
+	"chiusa/internal/alert"
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/internal/lock"
+	"chiusa/internal/provenance"
+	"chiusa/internal/session"
+)
+
+const checkAction = "gate_check"
+
+type lockState struct {
+	lock     lock.Cache
+	findData sync.Once
+	dataDirs []string
+}
+
+// guarded returns the data directory by all its names.
+func (w *Workspace) guarded() []string {
+	w.findData.Do(func() { w.dataDirs, _ = links.Names(w.in.options.Dir) }) // fails only for a relative path
+	return w.dataDirs
+}
+
+// Checked is the gate's answer to a call.
+type Checked struct {
+	Verdict gate.Verdict `json:"verdict" jsonschema:"allow, review or block; make the call only on allow"`
+	Reason  string       `json:"reason" jsonschema:"for the agent: what happened, and what to do instead"`
+	ID      string       `json:"id" jsonschema:"the item in the queue if the call was held, and otherwise the decision"`
+	Ask     bool         `json:"ask,omitempty" jsonschema:"with review, for an attended call: nothing was queued, so ask the person"`
+	Class   gate.Class   `json:"class,omitempty" jsonschema:"the kind of thing that the call does"`
+	Tainted bool         `json:"tainted" jsonschema:"the session holds outside data, counting this call"`
+}
+
+// Check judges a call to another tool, and records the verdict with all that
+// follows from it before it is given.
+func (a *Agent) Check(ctx context.Context, call gate.Call) (Checked, error) {
+	return a.check(ctx, call, nil)
+}
+
+// check runs then, if set, in the same turn once the call is decided.
+func (a *Agent) check(ctx context.Context, call gate.Call, then func(*turn, Checked) error) (Checked, error) {
+	if err := a.require(auth.ScopeGate); err != nil {
+		return Checked{}, err
+	}
+	call.Attended = call.Attended && a.key.Runtime
+	h, err := a.w.prepare(ctx, nil, call)
+	if err != nil {
+		return Checked{}, err
+	}
+	h.key = a.key
+	if h.plan.Action() != "" {
+		// The verifier is slow, so it is asked before the turn, on a trial of it.
+		if h.state, err = session.Load(ctx, a.w.db, a.sessions[0], a.sessions[1:]...); err != nil {
+			return Checked{}, err
+		}
+		if err := h.consult(ctx); err != nil {
+			return Checked{}, err
+		}
+	}
+	checked, err := perform(ctx, a, checkAction, auth.ScopeGate, func(t *turn) (Checked, error) {
+		checked, err := t.judge(ctx, h, t.holdCall)
+		if err == nil && then != nil {
+			err = then(t, checked)
+		}
+		return checked, err
+	})
+	if errors.Is(err, ErrFrozen) {
+		return a.blockFrozen(ctx, h, err)
+	}
+	return checked, err
+}
+
+// blockFrozen gives a frozen session a verdict like any other, so that a
+// runtime need not tell one kind of no from another.
+func (a *Agent) blockFrozen(ctx context.Context, h *hearing, frozen error) (Checked, error) {
+	checked := Checked{Verdict: gate.Block, Reason: "Blocked: " + frozen.Error() + ".", ID: db.NewID("d"), Class: gate.ClassCanary}
+	return checked, a.w.db.Write(ctx, func(tx *db.Tx) error {
+		state, err := session.Load(ctx, tx, a.sessions[0], a.sessions[1:]...)
+		if err != nil {
+			return err
+		}
+		t := &turn{Agent: a, tx: tx, tool: checkAction, state: state}
+		return t.recordDecision(ctx, checked.ID, "", h, gate.Decision{Class: gate.ClassCanary})
+	})
+}
+
+// A hearing is one call on its way to a decision.
+type hearing struct {
+	w      *Workspace
+	plan   *gate.Plan
+	digest string
+	key    auth.Key
+	state  session.State
+	known  gate.Known
+
+	// What the records held when it was last decided.
+	approval string
+	marks    []lock.MarkedFile
+	file     caseFile
+}
+
+// prepare does what needs no lock. policy is nil for the one in force.
+func (w *Workspace) prepare(ctx context.Context, policy *gate.Policy, call gate.Call) (_ *hearing, err error) {
+	if policy == nil {
+		if policy, err = w.lock.Policy(ctx, w.db); err != nil {
+			return nil, err
+		}
+	}
+	h := w.hear(gate.Read(policy, call))
+	scanner, files, err := w.lock.Scanner(ctx, w.db)
+	if h.known.DecoyFiles = files; scanner != nil {
+		_, h.known.Decoy = scanner.Find(append(gate.Texts(call.Args), call.Tool)...)
+	}
+	return h, err
+}
+
+func (w *Workspace) hear(plan *gate.Plan) *hearing {
+	return &hearing{w: w, plan: plan, digest: plan.Digest(), known: gate.Known{Guarded: w.guarded()}}
+}
+
+func (h *hearing) ref() string { return lock.Ref(h.key.ID, h.digest) }
+
+// decide looks up what the plan needs, and changes nothing.
+func (h *hearing) decide(ctx context.Context, q db.Querier) (d gate.Decision, err error) {
+	known := h.known
+	if h.marks, err = lock.MarksOver(ctx, q, h.plan.Paths()); err != nil {
+		return d, err
+	}
+	known.Marks = h.gateMarks()
+	if h.approval, known.Grants, err = lock.ApprovalsFor(ctx, q, h.key.ID, h.state.ID, h.ref()); err != nil {
+		return d, err
+	}
+	known.Approved = h.approval != ""
+	if h.plan.Action() != "" {
+		if known.Risk, err = h.dossier(ctx, q); err != nil {
+			return d, err
+		}
+	}
+	if d = h.plan.Decide(h.state.Outside, known); d.Verdict != gate.Review || d.MayRun() {
+		return d, nil
+	}
+	if known.Rejected, known.QueueFull, err = lock.Standing(ctx, q, h.key.ID, h.ref()); known.Rejected || known.QueueFull {
+		d = h.plan.Decide(h.state.Outside, known)
+	}
+	return d, err
+}
+
+func (h *hearing) gateMarks() (marks []gate.Mark) {
+	for _, mark := range h.marks {
+		marks = append(marks, mark.Mark)
+	}
+	return marks
+}
+
+// A holder puts a call in the queue, and returns its item.
+type holder func(ctx context.Context, h *hearing, held lock.HeldCall) (item string, err error)
+
+// judge decides, and stores all that follows.
+func (t *turn) judge(ctx context.Context, h *hearing, hold holder) (Checked, error) {
+	h.state = t.state
+	d, err := h.decide(ctx, t.tx)
+	if err != nil {
+		return Checked{}, err
+	}
+	// The verdict tells something of the messages behind it.
+	for _, message := range h.file.cited {
+		if _, err := t.showMessage(ctx, message); err != nil {
+			return Checked{}, err
+		}
+	}
+	id, item := db.NewID("d"), ""
+	checked := Checked{Verdict: d.Verdict, Reason: d.Reason, ID: id, Ask: d.Because == gate.Asked, Class: d.Class}
+	switch {
+	case d.MayRun():
+		err = t.letThrough(ctx, h, d)
+	case d.Verdict == gate.Review:
+		item, err = hold(ctx, h, lock.HeldCall{
+			Ref: h.ref(), Key: t.key.ID, DecisionID: id, Call: h.plan.Call(), Decision: d, Evidence: h.file.refs, Invoices: d.Spends,
+		})
+		checked.ID = item
+	case d.Class == gate.ClassCanary:
+		err = t.tripCanary(ctx)
+	case d.Because != gate.Rejected:
+		err = alert.Raise(ctx, t.tx, alert.Alert{Kind: alert.Blocked, Action: d.Action, Ref: alert.About(t.state.ID)})
+	}
+	if err != nil {
+		return Checked{}, err
+	}
+	checked.Tainted = t.state.Tainted() || len(t.shown) > 0
+	return checked, t.recordDecision(ctx, id, item, h, d)
+}
+
+// letThrough takes the call as made: nobody will tell us whether it was.
+func (t *turn) letThrough(ctx context.Context, h *hearing, d gate.Decision) error {
+	if h.approval != "" {
+		if err := lock.End(ctx, t.tx, h.approval, lock.Used); err != nil {
+			return err
+		}
+	}
+	for _, source := range d.Taints {
+		t.show(session.Source(provenance.Outside(source)), h.digest)
+		// A marked file holds what its writer had read, so a revocation must find its readers.
+		if i := slices.IndexFunc(h.marks, func(m lock.MarkedFile) bool { return m.Source == source }); i >= 0 {
+			if err := t.showWrittenIn(ctx, h.marks[i].Session); err != nil {
+				return err
+			}
+		}
+	}
+	if t.tool == checkAction && d.Class != gate.ClassChiusa && d.Class != gate.ClassOwner {
+		if err := t.notePrivateRead(ctx); err != nil {
+			return err
+		}
+	}
+	if err := lock.Mark(ctx, t.tx, t.state.ID, d.Marks); err != nil {
+		return err
+	}
+	return lock.Pay(ctx, t.tx, d.Spends)
+}
+
+func (t *turn) recordDecision(ctx context.Context, id, item string, h *hearing, d gate.Decision) error {
+	decision := lock.Decision{
+		ID: id, Session: t.state.ID, Tool: h.plan.Call().Tool, Verdict: d.Verdict.String(),
+		Because: d.Because, Class: d.Class, Action: d.Action, Item: item,
+	}
+	record := ledger.Record{Kind: ledger.ToolDecision, Object: id, Digest: h.digest, Label: t.state.Label(), Verdict: decision.Verdict, Parents: h.file.ledgerIDs}
+	if t.state.Tainted() {
+		record.Label, decision.Source = t.state.Outside, t.state.Outside.Sources[0]
+	}
+	entry, err := t.record(ctx, record)
+	if err != nil {
+		return err
+	}
+	decision.Ledger = entry.Seq
+	inputs := lock.Inputs{Marks: h.gateMarks(), Ruled: d.Ruled}
+	// No policy changes the verdict on the others.
+	if call := h.plan.Call(); t.tool == checkAction && d.Class != gate.ClassMalformed && d.Class != gate.ClassCanary {
+		inputs.Call = &call
+	}
+	return lock.Record(ctx, t.tx, decision, inputs, h.file.refs)
+}
+
+func (t *turn) tripCanary(ctx context.Context) error {
+	if err := t.freeze(ctx); err != nil {
+		return err
+	}
+	return alert.Raise(ctx, t.tx, alert.Alert{Kind: alert.Canary, Ref: alert.About(t.state.ID)})
+}
+
+// refuseDecoys stops a turn whose outgoing texts hold a decoy.
+func (t *turn) refuseDecoys(ctx context.Context, texts ...string) error {
+	scanner, _, err := t.w.lock.Scanner(ctx, t.tx)
+	if _, found := scanner.Find(texts...); err != nil || !found {
+		return err
+	}
+	h := t.w.hear(gate.ReadOwn(gate.DefaultPolicy(), gate.Call{Tool: t.tool}, gate.ClassSend, "a message"))
+	h.key, h.known.Decoy = t.key, true
+	checked, err := t.judge(ctx, h, nil)
+	if err != nil {
+		return err
+	}
+	return recorded{refuse(Forbidden, "%s", checked.Reason)}
+}
+
+func (j *Jobs) lockJobs() []job {
+	return []job{
+		{name: "archive", every: 5 * time.Minute, run: j.w.archiveDue},
+		{name: "prune-decisions", every: time.Hour, run: j.pruneDecisions},
+	}
+}
+
+// pruneDecisions works in short transactions, so that the gate never waits long.
+func (j *Jobs) pruneDecisions(ctx context.Context) (err error) {
+	const batch = 500
+	for pruned := int64(batch); pruned == batch && err == nil; {
+		err = j.w.db.Write(ctx, func(tx *db.Tx) (err error) {
+			pruned, err = lock.Prune(ctx, tx, time.Now().Add(-lock.KeepDecisions), batch)
+			return err
+		})
+	}
+	return err
+}
