@@ -10,7 +10,7 @@ import (
 
 type callFlags struct {
 	Session bool          `help:"Also allow calls like it, for the session that made it."`
-	For     time.Duration `placeholder:"8h" help:"Also allow calls like it, for this long."`
+	During  time.Duration `placeholder:"8h" help:"Also allow calls like it, for this long."`
 	Always  bool          `help:"Stop asking: add calls like it to the policy."`
 	Host    string        `help:"Widen it to this host, such as *.example.com."`
 	Folder  string        `placeholder:"DIR" help:"Widen it to this folder."`
@@ -19,7 +19,7 @@ type callFlags struct {
 }
 
 func (f *callFlags) choice() (workspace.CallChoice, error) {
-	choice := workspace.CallChoice{Session: f.Session, For: f.For, Always: f.Always, Keep: f.Keep}
+	choice := workspace.CallChoice{Session: f.Session, For: f.During, Always: f.Always, Keep: f.Keep}
 	for _, typed := range []gate.Grant{{Kind: gate.GrantHost, Value: f.Host}, {Kind: gate.GrantFolder, Value: f.Folder}, {Kind: gate.GrantCommand, Value: f.Command}} {
 		if typed.Value == "" {
 			continue
@@ -58,7 +58,7 @@ func showCall(out *console, call *workspace.CallView) {
 		out.line("! %s", call.Warning)
 	}
 	for _, grant := range call.Grants {
-		out.line("--session, --for or --always would allow the %s", grant)
+		out.line("--session, --during or --always would allow the %s", grant)
 	}
 }
 
