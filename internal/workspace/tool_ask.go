@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"chiusa/internal/answers"
 	"chiusa/internal/auth"
 	"chiusa/internal/llm"
-	"chiusa/internal/session"
 	"chiusa/mailin"
 )
 
@@ -29,6 +27,7 @@ type MailQuestion struct {
 
 // MailAnswer is the result of mail_ask.
 type MailAnswer struct {
+	Notice    string         `json:"notice"`
 	Found     bool           `json:"found" jsonschema:"false if the text does not settle the question"`
 	Answer    string         `json:"answer,omitempty" jsonschema:"yes or no, one of the choices, an ISO date, an amount such as 1234.56 EUR, or the quote"`
 	Ambiguous bool           `json:"ambiguous,omitempty" jsonschema:"the date or amount has another reading"`
@@ -41,35 +40,29 @@ type MailAnswer struct {
 func (a *Agent) MailAsk(ctx context.Context, in MailQuestion) (MailAnswer, error) {
 	const tool = "mail_ask"
 	question := assist.Question{Text: in.Question, Type: in.Type, Choices: in.Choices}
+	message, err := a.message(ctx, in.ID)
+	if err != nil {
+		return MailAnswer{}, err
+	}
+	if err := question.Check(); err != nil {
+		return MailAnswer{}, InvalidRequest(err)
+	}
 	// The question is paid for first, so that a model is never asked for free.
-	message, err := perform(ctx, a, tool, auth.ScopeMail, func(t *turn) (mailin.Message, error) {
-		if err := question.Check(); err != nil {
-			return mailin.Message{}, refuse(Invalid, "%w", err)
-		}
-		message, err := a.w.mail.Get(ctx, in.ID)
-		if errors.Is(err, mailin.ErrNoMessage) {
-			return message, refuse(NotFound, "%w; take the id from mail_list", err)
-		}
-		if err != nil {
-			return message, err
-		}
-		_, afforded, err := answers.Spend(ctx, t.tx, t.sessions, message.ID, answers.Budget{Questions: 1})
+	if _, err := perform(ctx, a, tool, auth.ScopeMail, func(t *turn) (answers.Budget, error) {
+		left, afforded, err := answers.Spend(ctx, t.tx, t.sessions, message.ID, answers.Budget{Questions: 1})
 		if err == nil && !afforded {
 			err = refuse(TooMany, "this session has asked its %d questions about this message; work from the card, or leave the message to your owner", answers.MaxQuestions)
 		}
-		return message, err
-	})
-	if err != nil {
+		return left, err
+	}); err != nil {
 		return MailAnswer{}, err
 	}
 	answer, failure := a.w.answer(ctx, message, in.Attachment, question)
 	return perform(ctx, a, tool, auth.ScopeMail, func(t *turn) (MailAnswer, error) {
-		label, err := a.w.mailLabel(ctx, t.tx, message)
-		if err != nil {
+		if _, err := t.showMessage(ctx, message); err != nil {
 			return MailAnswer{}, err
 		}
-		// Even a refusal tells something of the message.
-		if t.show(session.Source(label), message.Digest); failure != nil {
+		if failure != nil { // even a refusal tells something of the message
 			return MailAnswer{}, recorded{failure}
 		}
 		left, afforded, err := answers.Spend(ctx, t.tx, t.sessions, message.ID, answers.Budget{Characters: utf8.RuneCountInString(answer.Quote)})
@@ -82,7 +75,7 @@ func (a *Agent) MailAsk(ctx context.Context, in MailQuestion) (MailAnswer, error
 					"ask for a date, an amount, a choice or a yes or no", answers.MaxCharacters)}
 			}
 		}
-		return MailAnswer{answer.Value != "", answer.Value, answer.Ambiguous, answer.Quote, answer.ByModel, left}, nil
+		return MailAnswer{outsideNotice, answer.Value != "", answer.Value, answer.Ambiguous, answer.Quote, answer.ByModel, left}, nil
 	})
 }
 

@@ -1,0 +1,122 @@
+package llm_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"chiusa/internal/llm"
+	"chiusa/internal/llm/llmtest"
+)
+
+const key = "secret-key-1234"
+
+func client(t *testing.T, api llm.API, url string, timeout time.Duration) *llm.Client {
+	t.Helper()
+	c, err := llm.New(llm.Config{API: api, URL: url, Model: "m", Key: key, Timeout: timeout})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestRequests(t *testing.T) {
+	for api, want := range map[llm.API]string{
+		llm.OpenAI: `{"model":"m","messages":[{"role":"system","content":"s"},{"role":"user","content":"p"}],"max_completion_tokens":9,` +
+			`"response_format":{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":{"type":"object"}}}}`,
+		llm.Anthropic: `{"model":"m","system":"s","messages":[{"role":"user","content":"p"}],"max_tokens":9,` +
+			`"output_config":{"format":{"type":"json_schema","schema":{"type":"object"}}}}`,
+	} {
+		server := llmtest.Start(t, llmtest.Say("<think>{\"n\": 1}, or {</think>\n```json\n{\"n\": 2}\n```"))
+		for _, url := range []string{server.URL, server.URL + "/", strings.TrimSuffix(server.URL, "/v1")} {
+			var got struct{ N int }
+			request := llm.Request{System: "s", Prompt: "p", Schema: json.RawMessage(`{"type":"object"}`), MaxTokens: 9}
+			if err := client(t, api, url, 0).Decode(t.Context(), request, &got); err != nil || got.N != 2 {
+				t.Errorf("%s at %s: got %v, %v", api, url, got, err)
+			}
+		}
+		if call := server.Calls()[0]; string(call.Body) != want || call.Key != key {
+			t.Errorf("%s sent %s with the key %q", api, call.Body, call.Key)
+		}
+	}
+}
+
+func TestFailures(t *testing.T) {
+	for _, tt := range []struct {
+		reply llmtest.Reply
+		want  string
+		is    error
+	}{
+		{llmtest.Reply{Status: 401, Text: "bad key " + key[:10]}, "check the key", nil},
+		{llmtest.Reply{Status: 400, Text: "\x1b[2J" + key}, "400", nil},
+		{llmtest.Reply{Status: 404}, "model's name", nil},
+		{llmtest.Reply{Text: strings.Repeat("a", llm.MaxResponse)}, "over the limit", nil},
+		{llmtest.Reply{Hang: true}, "in time", context.DeadlineExceeded},
+		{llmtest.Reply{Text: "{}", Truncated: true}, "cut short", llm.ErrBadAnswer},
+		{llmtest.Reply{Text: " "}, "empty", llm.ErrBadAnswer},
+		{llmtest.Reply{Text: "sorry"}, "no JSON", llm.ErrBadAnswer},
+		{llmtest.Reply{Text: `{"n":"one"}`}, "schema", llm.ErrBadAnswer},
+	} {
+		for _, api := range []llm.API{llm.OpenAI, llm.Anthropic} {
+			server := llmtest.Start(t, func(llmtest.Call) llmtest.Reply { return tt.reply })
+			var timeout time.Duration
+			if tt.reply.Hang {
+				timeout = 20 * time.Millisecond
+			}
+			err := client(t, api, server.URL, timeout).Decode(t.Context(), llm.Request{Prompt: "p"}, &struct{ N int }{})
+			if err == nil || !strings.Contains(err.Error(), tt.want) || tt.is != nil && !errors.Is(err, tt.is) {
+				t.Fatalf("%s: got %v, want %q", api, err, tt.want)
+			}
+			shown := err.Error()
+			if status, ok := errors.AsType[*llm.StatusError](err); ok {
+				shown += status.Detail
+			}
+			if strings.Contains(shown, key[:10]) || strings.Contains(shown, "\x1b") {
+				t.Errorf("%q gives away the key or steers a terminal", shown)
+			}
+		}
+	}
+}
+
+func TestRedirectIsNotFollowed(t *testing.T) {
+	elsewhere := llmtest.Start(t, llmtest.Say("hello"))
+	server := httptest.NewServer(http.RedirectHandler(elsewhere.URL+"/messages", http.StatusTemporaryRedirect))
+	defer server.Close()
+	_, err := client(t, llm.Anthropic, server.URL, 0).Complete(t.Context(), llm.Request{Prompt: "p"})
+	if err == nil || len(elsewhere.Calls()) > 0 {
+		t.Errorf("got %v, and %d calls elsewhere", err, len(elsewhere.Calls()))
+	}
+}
+
+func TestBadConfig(t *testing.T) {
+	const url = "http://127.0.0.1:1/v1"
+	for _, config := range []llm.Config{
+		{API: "other", URL: url, Model: "m"},
+		{API: llm.OpenAI, URL: "localhost:11434", Model: "m"},
+		{API: llm.OpenAI, URL: "http://u:" + key + "@127.0.0.1:1", Model: "m"},
+		{API: llm.OpenAI, URL: url + "?key=" + key, Model: "m"},
+		{API: llm.OpenAI, URL: url},
+		{API: llm.OpenAI, URL: url, Model: "m", Key: key + "\r\nX: y"},
+	} {
+		if _, err := llm.New(config); err == nil || strings.Contains(err.Error(), key) {
+			t.Errorf("%+v gives %v", config, err)
+		}
+	}
+}
+
+func TestObjects(t *testing.T) {
+	for text, want := range map[string]string{
+		`a {"x":{"y":"}"}} b { c {"z":1}`:            `[{"x":{"y":"}"}} {"z":1}]`,
+		strings.Repeat(`{"a":`, 5000) + ` x {"z":1}`: `[]`,
+	} {
+		if got := fmt.Sprintf("%s", llm.Objects(text)); got != want {
+			t.Errorf("Objects(%.40q) = %s, want %s", text, got, want)
+		}
+	}
+}
