@@ -262,7 +262,7 @@ func (r *reader) adjacent(i int) bool {
 // code, a path or a longer number.
 func (r *reader) standsAlone(i int) bool {
 	gap := r.Before(i)
-	return i == 0 || len(gap) > 1 || gap != "" && !strings.Contains("./-_=&%#+@", gap) && (gap != ":" && gap != "," || !r.Tokens[i-1].IsNumber())
+	return i == 0 || len(gap) > 1 || gap != "" && !strings.ContainsAny(gap, "./-_=&%#+@") && (gap != ":" && gap != "," || !r.Tokens[i-1].IsNumber())
 }
 
 // quote returns the sentence around s or, if that is too long, the words nearest s.

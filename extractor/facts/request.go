@@ -22,13 +22,14 @@ func ChangesDetails(text string) bool {
 }
 
 // isChange tells a change of details from a warning against one, and a new
-// bank account from any new account. Where the text gives an account, it is a change.
+// bank account from any new account. A warning that goes on to give an account
+// is a change.
 func (r *reader) isChange(m words.Match, accounts []Account) bool {
 	if m.Value == "weak" {
 		return len(accounts) > 0
 	}
 	near := r.around(m.From)
-	return !r.hasIn(near, warning) || overlapsAny(accounts, r.span(near))
+	return !r.hasIn(near, warning) || overlapsAny(accounts, r.span(tokenRange{near.from, min(near.to+farthest/2, len(r.Tokens))}))
 }
 
 // wish is one thing asked for.

@@ -9,10 +9,17 @@ import (
 // keyPrefixes begin the API keys of widely used services.
 var keyPrefixes = [...]string{"AKIA", "AIza", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-", "sk_live_", "eyJhbGci"}
 
+const shortestKey = 20
+
 // findSecret finds what is known by its shape in any language: an API key, a
 // payment card number or a US social security number. A bank account is not a
 // secret: every invoice has one.
 func findSecret(t *words.Text) (start, end int, ok bool) {
+	// A bit for the first two letters of each prefix rules out nearly every word.
+	var keyOpenings [32]uint32
+	for _, prefix := range keyPrefixes {
+		keyOpenings[prefix[0]&31] |= 1 << (prefix[1] & 31)
+	}
 	for i, token := range t.Tokens {
 		start = int(token.Start)
 		length := 0
@@ -21,7 +28,7 @@ func findSecret(t *words.Text) (start, end int, ok bool) {
 			if gap := t.Before(i); i == 0 || gap != "" && (len(gap) > 1 || gap == "\n" || gap == ":" || gap == " " && !t.Tokens[i-1].IsNumber()) {
 				length = max(cardLength(rest), socialSecurityLength(rest))
 			}
-		case rest[0] == 'A' || rest[0] == 'g' || rest[0] == 'x' || rest[0] == 's' || rest[0] == 'e':
+		case len(rest) >= shortestKey && keyOpenings[rest[0]&31]&(1<<(rest[1]&31)) != 0:
 			if start == 0 || !isKeyByte(t.Source[start-1]) {
 				length = keyLength(rest)
 			}
@@ -38,12 +45,8 @@ func isDigit(c byte) bool { return c-'0' < 10 }
 func isKeyByte(c byte) bool { return isDigit(c) || (c|0x20)-'a' < 26 || c == '_' || c == '-' }
 
 func keyLength(s string) int {
-	const shortest = 20
-	if len(s) < shortest {
-		return 0
-	}
 	for _, prefix := range keyPrefixes {
-		if s[1] != prefix[1] || !strings.HasPrefix(s, prefix) {
+		if !strings.HasPrefix(s, prefix) {
 			continue
 		}
 		n := 0
@@ -51,7 +54,7 @@ func keyLength(s string) int {
 			n++
 		}
 		// A hyphenated name such as sk-learn-for-beginners has no digits or capitals.
-		if body := s[len(prefix):n]; n >= shortest && strings.ContainsAny(body, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
+		if body := s[len(prefix):n]; n >= shortestKey && strings.ContainsAny(body, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
 			return n
 		}
 	}

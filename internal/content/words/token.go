@@ -66,7 +66,7 @@ func (t *Text) Before(i int) string {
 
 // Read splits source, which must be under 2 GB, into tokens.
 func (g *Grammar) Read(source string) *Text {
-	t := &Text{Source: source, grammar: g, Tokens: make([]Token, 0, len(source)/5+4)}
+	t := &Text{Source: source, grammar: g, Tokens: make([]Token, 0, len(source)*2/9+8)}
 	lineStart, singles := 0, 0
 	for at := 0; ; {
 		gap := at
@@ -163,7 +163,11 @@ func (t *Text) pause(from int, token Token, lineStart *int) Break {
 	s, to := t.Source, int(token.Start)
 	pause, newlines, stop, bullet := NoBreak, 0, byte(0), false
 	for i := from; i < to; i++ {
-		switch c := s[i]; c {
+		c := s[i]
+		if c == ' ' && stop == 0 { // most of any gap
+			continue
+		}
+		switch c {
 		case '.', '!', '?':
 			if stop == 0 || c != '.' {
 				stop = c
