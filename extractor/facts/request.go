@@ -25,8 +25,8 @@ func ChangesDetails(text string) bool {
 // bank account from any new account. A warning that goes on to give an account
 // is a change.
 func (r *reader) isChange(m words.Match, accounts []Account) bool {
-	if m.Value == "weak" {
-		return len(accounts) > 0
+	if m.Value == "weak" && len(accounts) == 0 {
+		return false
 	}
 	near := r.around(m.From)
 	return !r.hasIn(near, warning) || overlapsAny(accounts, r.span(tokenRange{near.from, min(near.to+farthest/2, len(r.Tokens))}))
