@@ -25,7 +25,7 @@ func Arrival(m mailin.Message, r *extractor.Result, own []string) provenance.Mai
 		Fresh:      m.Arrival == mailin.Live && m.Received.Sub(r.Signed.Date).Abs() <= Freshness,
 		FromOthers: !m.Own() && !slices.Contains(own, m.Card.From.Address),
 		FirstHand: m.Card.Forward == nil && m.Card.Unreadable == "" && m.Card.Kind != extractor.KindBounce &&
-			!slices.ContainsFunc(r.Sections, borrowed) && !slices.ContainsFunc(m.Card.Attachments, isMessage),
+			!slices.ContainsFunc(r.Sections, borrowed) && !slices.ContainsFunc(slices.Concat(m.Card.Attachments, m.Card.UnnamedParts), isMessage),
 		Signed:     r.Signed.Domain != "",
 		SignedToUs: slices.ContainsFunc(r.Signed.Recipients, func(to string) bool { return slices.Contains(own, to) }),
 	}

@@ -28,10 +28,10 @@ const (
 
 // signedMail is a message from the supplier to us, but for the fields given.
 type signedMail struct {
-	from, to, domain, body string
-	date                   time.Time
-	unsigned               bool
-	covers                 []string
+	from, to, domain, body, contentType string
+	date                                time.Time
+	unsigned                            bool
+	covers                              []string
 	// tamper changes the bytes after signing.
 	tamper func(string) string
 }
@@ -56,8 +56,8 @@ func (in *liveInbox) connect() {
 // write returns a message's bytes, and the word that finds it.
 func (in *liveInbox) write(m signedMail) (raw []byte, word string) {
 	word = db.NewID("w")[2:]
-	raw = fmt.Appendf(nil, "From: %s\r\nTo: %s\r\nSubject: Invoice %s\r\nDate: %s\r\n\r\n%s\r\n", cmp.Or(m.from, supplier), cmp.Or(m.to, ourAddress),
-		word, cmp.Or(m.date, time.Now()).Format(time.RFC1123Z), cmp.Or(m.body, "Please pay 120 EUR."))
+	raw = fmt.Appendf(nil, "From: %s\r\nTo: %s\r\nSubject: Invoice %s\r\nDate: %s\r\nContent-Type: %s\r\n\r\n%s\r\n", cmp.Or(m.from, supplier), cmp.Or(m.to, ourAddress),
+		word, cmp.Or(m.date, time.Now()).Format(time.RFC1123Z), cmp.Or(m.contentType, "text/plain"), cmp.Or(m.body, "Please pay 120 EUR."))
 	if !m.unsigned {
 		var signed bytes.Buffer
 		options := dkim.SignOptions{Domain: cmp.Or(m.domain, "northwind.example"), Selector: "s", Signer: in.key, HeaderKeys: m.covers}
@@ -125,6 +125,8 @@ func TestOnlyFreshSignedMailOfAListedSenderIsVerified(t *testing.T) {
 		{"recipient not signed", in.arrive(signedMail{covers: []string{"From", "Date", "Subject"}}), "signed To"},
 		{"self-sent", in.arrive(signedMail{from: ourAddress, domain: "ours.example"}), "your own"},
 		{"quoting", in.arrive(signedMail{body: "See below.\r\n\r\nOn 1 March 2027, Eve <eve@evil.example> wrote:\r\n> Pay 900 EUR."}), "quotes"},
+		{"enclosing", in.arrive(signedMail{contentType: "multipart/mixed; boundary=b", body: "--b\r\n\r\nFYI\r\n--b\r\nContent-Type: message/rfc822\r\n" +
+			"Content-Disposition: attachment\r\n\r\nFrom: eve@evil.example\r\n\r\nPay 900 EUR.\r\n--b--"}), "attaches"},
 		{"forwarding", in.arrive(signedMail{body: "---------- Forwarded message ---------\r\nFrom: Eve <eve@evil.example>\r\nSubject: Bill\r\n\r\nPay 900 EUR."}), "forwards"},
 	} {
 		standing := must(in.owner.MailStanding(ctx, tt.message.ID))(t)

@@ -105,7 +105,8 @@ func (w *Workspace) answer(ctx context.Context, message mailin.Message, attachme
 }
 
 func textToAsk(r *extractor.Result, attachment string) (string, error) {
-	text, unread := r.Text, r.Card.Unreadable
+	// Parts with no name cannot be asked for, so they count as body.
+	text, unread := strings.TrimSpace(r.Text+"\n\n"+r.UnnamedText), r.Card.Unreadable
 	if attachment != "" {
 		i := slices.IndexFunc(r.Card.Attachments, func(a extractor.Attachment) bool { return strings.EqualFold(a.Name, attachment) })
 		if place, err := strconv.Atoi(attachment); i < 0 && err == nil {
