@@ -203,3 +203,37 @@ func TestProcessesAndNodesShareOneHistory(t *testing.T) {
 		w.wantSound()
 	}
 }
+
+// Each statement of a promotion fails in turn, both before and after it takes
+// effect. The promotion must then have happened wholly or not at all.
+func TestAFailedStepLeavesNothingHalfDone(t *testing.T) {
+	w := newWiki(t)
+	broken := errors.New("injected")
+	countdown, tookEffect := -1, false
+	w.config.Intercept = func(_ string, run func() error) error {
+		if countdown--; countdown != -1 {
+			return run()
+		}
+		if tookEffect {
+			must(0, run())
+		}
+		return broken
+	}
+	w = w.process(w.Path())
+	for round, reached := 0, true; reached; round++ {
+		path := fmt.Sprintf("%d.md", round)
+		p := w.put(tainted, path, "text").Proposals[0]
+		countdown, tookEffect = round/2, round%2 == 1
+		_, err := w.promote(p, Promotion{})
+		reached, countdown = errors.Is(err, broken), -1
+		if must(w.Review(t.Context(), w.scope, p.ID)).State == Open {
+			w.wantAbsent(clean, path)
+			must(w.promote(p, Promotion{}))
+		}
+		w.wantPage(clean, path, "text", observed)
+		if !reached && round < 16 {
+			t.Errorf("only %d steps were tried: %v", round/2, err)
+		}
+	}
+	w.wantSound()
+}

@@ -28,8 +28,11 @@ func TestAuditManual(t *testing.T) {
 			blocks[heading] += code
 		}
 	}
-	params := scriptParams(t)
-	params.Dir, params.Files = "", []string{"testdata/audit.txtar"}
+	params := testscript.Params{Files: []string{"testdata/audit.txtar"}, Cmds: scriptCommands(), Setup: func(env *testscript.Env) error {
+		env.Setenv("CHIUSA_DATA", filepath.Join(env.WorkDir, "data"))
+		env.Setenv("CHIUSA_DNS", testenv.NoDNS)
+		return nil
+	}}
 	script, err := os.ReadFile(params.Files[0])
 	for heading := range blocks {
 		if err != nil || !strings.Contains(string(script), "manual '"+heading+"'") {

@@ -106,9 +106,12 @@ func (c *verifyCmd) Run(ctx context.Context, out *console, g *globals) error {
 	if err != nil {
 		return err
 	}
-	if c.JSON {
+	switch {
+	case c.JSON:
 		out.json(verified)
-	} else {
+	case c.Export != "" && c.Clone == "":
+		out.line("ok: %d ledger entries", verified.Entries)
+	default:
 		out.line("ok: %d ledger entries and %d commits", verified.Entries, verified.Commits)
 	}
 	if verified.Missing > 0 {
