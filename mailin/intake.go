@@ -12,7 +12,6 @@ import (
 
 	"chiusa/extractor"
 	"chiusa/internal/db"
-	"chiusa/mailin/index"
 )
 
 // A parcel is what a worker gets at once, and a batch what one transaction
@@ -21,9 +20,9 @@ const (
 	parcelMessages = 64
 	parcelBytes    = 512 << 10
 	batchMessages  = 2000
-	batchBytes     = 6 << 20
+	batchBytes     = 7 << 20
 	batchWait      = time.Second
-	transitBytes   = 2*batchBytes + 4*parcelBytes
+	transitBytes   = 2 * batchBytes
 	// recordBytes stands for what a message takes besides its own bytes.
 	recordBytes = 1 << 10
 )
@@ -144,11 +143,11 @@ func send(ctx context.Context, to chan<- parcel, p parcel) error {
 }
 
 func (in *intake) describe(ctx context.Context, described chan<- parcel) error {
-	var scratch []index.Word
+	var scratch scratch
 	for p := range in.parcels {
 		results, err := in.store.extract(ctx, p.records, p.records[0].arrival == Live)
 		for i := 0; err == nil && i < len(results); i++ {
-			scratch, err = p.records[i].describe(&results[i], scratch)
+			err = p.records[i].describe(&results[i], &scratch)
 		}
 		if err == nil {
 			err = send(ctx, described, p)

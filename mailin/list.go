@@ -157,7 +157,19 @@ func hasPhrases(ctx context.Context, q db.Querier, m Message, phrases [][]index.
 	if len(phrases) == 0 {
 		return true, nil
 	}
-	r, err := readResult(ctx, q, m.ID)
-	words := appendVisibleWords(nil, &r)
-	return !slices.ContainsFunc(phrases, func(phrase []index.Word) bool { return !index.HasPhrase(words, phrase) }), err
+	b, err := db.One(ctx, q, scanBody, `SELECT body FROM message_bodies WHERE workspace = $1 AND seq = $2`, m.seq)
+	if err != nil {
+		return false, err
+	}
+	// The text nearly always settles it, and the rest would have to be decoded.
+	words := index.AppendWords(make([]index.Word, 0, len(b.text)/4), string(b.text))
+	lacks := func(phrase []index.Word) bool { return !index.HasPhrase(words, phrase) }
+	if !slices.ContainsFunc(phrases, lacks) {
+		return true, nil
+	}
+	b.text = nil
+	r, err := b.result()
+	r.Card = m.Card
+	words = appendVisibleWords(append(words, 0), &r)
+	return !slices.ContainsFunc(phrases, lacks), err
 }

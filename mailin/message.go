@@ -105,48 +105,6 @@ func (s *Store) Get(ctx context.Context, id string) (Message, error) {
 	return m, missing(err, id)
 }
 
-// Text returns all that the extractor found in a message. Only its Card may be
-// shown to an agent.
-func (s *Store) Text(ctx context.Context, id string) (extractor.Result, error) {
-	if err := checkID(id); err != nil {
-		return extractor.Result{}, err
-	}
-	r, err := readResult(ctx, s.db, id)
-	return r, missing(err, id)
-}
-
-func readResult(ctx context.Context, q db.Querier, id string) (extractor.Result, error) {
-	return db.One(ctx, q, func(row db.Row) (r extractor.Result, err error) {
-		var thread int64
-		err = row.Scan(db.JSON(&r), db.JSON(&r.Card), &r.Text, &thread)
-		r.Card.Thread = threadID(thread)
-		return r, err
-	}, `SELECT b.details, m.card, b.text, m.thread FROM messages m JOIN message_bodies b ON b.workspace = $1 AND b.seq = m.seq
-		WHERE m.workspace = $1 AND m.id = $2`, id)
-}
-
-// Raw returns a message's bytes, or the first of them if it was too large to
-// take. They may be parsed only in a sandbox.
-func (s *Store) Raw(ctx context.Context, id string) (raw []byte, err error) {
-	if err := checkID(id); err != nil {
-		return nil, err
-	}
-	err = s.db.Read(ctx, func(q db.Querier) error {
-		raw, err = db.Value[[]byte](ctx, q, `SELECT b.raw FROM messages m
-			JOIN message_bodies b ON b.workspace = $1 AND b.seq = m.seq WHERE m.workspace = $1 AND m.id = $2`, id)
-		if err != nil || len(raw) < partSize {
-			return err
-		}
-		return db.Each(ctx, q, func(row db.Row) error {
-			var part []byte
-			err := row.Scan(&part)
-			raw = append(raw, part...)
-			return err
-		}, `SELECT raw FROM message_parts WHERE workspace = $1 AND id = $2 ORDER BY part`, id)
-	})
-	return raw, missing(err, id)
-}
-
 // Count returns how many messages are stored.
 func (s *Store) Count(ctx context.Context) (int, error) {
 	return db.Value[int](ctx, s.db, `SELECT COALESCE(MAX(messages), 0) FROM mail_totals WHERE workspace = $1`)

@@ -1,6 +1,7 @@
 package mailin
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -36,16 +37,17 @@ type record struct {
 	authServID string
 
 	// What describe adds.
-	id                  string
-	digest              [sha256.Size]byte
-	sender              string
-	recipients          []extractor.Address // of sent mail only
-	thread, ownThread   int64
-	kind                extractor.Kind
-	version             int
-	unreadable          bool
-	card, details, text string
-	words               []index.Word
+	id                string
+	digest            [sha256.Size]byte
+	sender            string
+	recipients        []extractor.Address // of sent mail only
+	thread, ownThread int64
+	kind              extractor.Kind
+	version           int
+	unreadable        bool
+	card              string
+	body              []byte
+	words             []index.Word
 
 	// What insert adds.
 	isNew bool
@@ -57,16 +59,15 @@ func (r *record) message() extractor.Message {
 
 func (r *record) partial() bool { return r.size > int64(len(r.raw)) }
 
-// details is a Result without the fields that have a column of their own.
-type details struct {
-	*extractor.Result
-	Card struct{} `json:"card,omitzero"`
-	Text struct{} `json:"text,omitzero"`
+// scratch is memory that one goroutine uses for message after message.
+type scratch struct {
+	words  []index.Word
+	plain  bytes.Buffer
+	packed []byte
 }
 
-// describe does all the work on a message that needs no lock. It returns
-// scratch for the next call.
-func (r *record) describe(result *extractor.Result, scratch []index.Word) ([]index.Word, error) {
+// describe does all the work on a message that needs no lock.
+func (r *record) describe(result *extractor.Result, scratch *scratch) error {
 	card := &result.Card
 	if r.partial() {
 		r.digest = sha256.Sum256(fmt.Appendf(slices.Clip(r.raw), "\x00%d bytes in all", r.size))
@@ -85,17 +86,19 @@ func (r *record) describe(result *extractor.Result, scratch []index.Word) ([]ind
 		r.recipients = slices.Concat(result.Headers.To, result.Headers.Cc)
 	}
 	r.ownThread, r.thread = claimedThreads(r.id, result.Headers)
-	scratch = appendSenderWords(appendVisibleWords(scratch[:0], result), card.From)
-	r.words = index.Distinct(scratch)
+	scratch.words = appendSenderWords(appendVisibleWords(scratch.words[:0], result), card.From)
+	r.words = index.Distinct(scratch.words)
 
 	card.Thread = ""
 	encodedCard, err := json.Marshal(card)
 	if err != nil {
-		return scratch, err
+		return err
 	}
-	encodedDetails, err := json.Marshal(details{Result: result})
-	r.card, r.details, r.text = string(encodedCard), string(encodedDetails), result.Text
-	return scratch, err
+	r.card = string(encodedCard)
+	if r.body, err = packBody(result, r.raw[:min(len(r.raw), partSize)], scratch); len(r.raw) <= partSize {
+		r.raw = nil
+	}
+	return err
 }
 
 func (r *record) seconds() int64 { return min(max(r.received.Unix(), 1), index.MaxTime) }
@@ -176,8 +179,7 @@ func insertNew(ctx context.Context, tx *db.Tx, batch []*record) error {
 }
 
 func insertBody(ctx context.Context, tx *db.Tx, seq int64, r *record) error {
-	err := tx.Exec(ctx, `INSERT INTO message_bodies (workspace, seq, details, text, raw) VALUES ($1, $2, $3, $4, $5)`,
-		seq, r.details, r.text, r.raw[:min(len(r.raw), partSize)])
+	err := tx.Exec(ctx, `INSERT INTO message_bodies (workspace, seq, body) VALUES ($1, $2, $3)`, seq, r.body)
 	for start := partSize; err == nil && start < len(r.raw); start += partSize {
 		err = tx.Exec(ctx, `INSERT INTO message_parts (workspace, id, part, raw) VALUES ($1, $2, $3, $4)`,
 			r.id, start/partSize, r.raw[start:min(len(r.raw), start+partSize)])

@@ -78,8 +78,9 @@ func (s *Store) remake(ctx context.Context, stale []Message) error {
 	if err != nil {
 		return err
 	}
+	var scratch scratch
 	for i := range renewals {
-		if err := s.renew(ctx, &renewals[i], &results[i]); err != nil {
+		if err := s.renew(ctx, &renewals[i], &results[i], &scratch); err != nil {
 			return err
 		}
 	}
@@ -89,7 +90,7 @@ func (s *Store) remake(ctx context.Context, stale []Message) error {
 	})
 }
 
-func (s *Store) renew(ctx context.Context, r *renewal, result *extractor.Result) error {
+func (s *Store) renew(ctx context.Context, r *renewal, result *extractor.Result, scratch *scratch) error {
 	auth, signed := r.before.Card.Auth, r.before.Signed
 	if auth.DKIM == extractor.DKIMTempError && time.Since(r.received) < dkimRetryFor {
 		again, err := s.extractor.Live(ctx, r.message())
@@ -101,10 +102,10 @@ func (s *Store) renew(ctx context.Context, r *renewal, result *extractor.Result)
 	}
 	result.Card.Auth, result.Signed = auth, signed
 	received := r.received
-	words, err := r.describe(result, nil)
+	err := r.describe(result, scratch)
 	r.received = received // its place in listings does not move
 	r.changed = r.kind != r.before.Card.Kind ||
-		!slices.Equal(words, appendSenderWords(appendVisibleWords(nil, &r.before), r.before.Card.From))
+		!slices.Equal(r.words, index.Distinct(appendSenderWords(appendVisibleWords(nil, &r.before), r.before.Card.From)))
 	return err
 }
 
@@ -115,7 +116,7 @@ func replace(ctx context.Context, tx *db.Tx, renewals []renewal) error {
 		stored, err := tx.Change(ctx, `UPDATE messages SET kind = $3, version = $4, card = $5 WHERE workspace = $1 AND seq = $2`,
 			r.seq, r.kind, r.version, r.card)
 		if err == nil {
-			err = tx.Exec(ctx, `UPDATE message_bodies SET details = $3, text = $4 WHERE workspace = $1 AND seq = $2`, r.seq, r.details, r.text)
+			err = tx.Exec(ctx, `UPDATE message_bodies SET body = $3 WHERE workspace = $1 AND seq = $2`, r.seq, r.body)
 		}
 		if err != nil {
 			return err

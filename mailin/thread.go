@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,67 +37,82 @@ func claimedThreads(id string, h extractor.Headers) (own, earliest int64) {
 	return own, own
 }
 
+// link says that the message which would begin one thread belongs to another.
+// The first message of a thread links it to itself.
+type link struct{ own, thread int64 }
+
+func readLinks(ctx context.Context, tx *db.Tx, condition string, threads []int64) ([]link, error) {
+	return db.All(ctx, tx, func(row db.Row) (l link, err error) {
+		err = row.Scan(&l.own, &l.thread)
+		return l, err
+	}, `SELECT own_thread, thread FROM messages WHERE workspace = $1 AND `+condition+` IN `+numberList, db.JSON(threads))
+}
+
 // joinThreads settles the thread of each new message. Many replies name only
 // their parent, and a first sync meets replies before what they answer, so
 // threads that were stored apart may turn out to be one.
 func joinThreads(ctx context.Context, tx *db.Tx, batch []*record) error {
-	var named, replies []int64
+	var named, movable []int64
 	for _, r := range batch {
 		if r.thread != r.ownThread {
-			named, replies = append(named, r.thread), append(replies, r.ownThread)
+			named = append(named, r.thread)
 		}
 	}
 	if len(named) == 0 {
 		return nil
 	}
-	partOf := map[int64]int64{}
-	find := func(thread int64) int64 {
-		for partOf[thread] != 0 {
-			thread = partOf[thread]
-		}
-		return thread
-	}
-	// The first claim on a Message-ID stands, and none may close a circle.
-	join := func(thread, to int64) {
-		if to = find(to); partOf[thread] == 0 && to != thread {
-			partOf[thread] = to
-		}
-	}
-	err := db.Each(ctx, tx, func(row db.Row) error {
-		var own, thread int64
-		err := row.Scan(&own, &thread)
-		join(own, thread)
-		return err
-	}, `SELECT own_thread, thread FROM messages WHERE workspace = $1 AND thread <> own_thread AND own_thread IN `+numberList, db.JSON(named))
-	if err != nil {
-		return err
-	}
-	// A stored thread that has its first message cannot be taken elsewhere by
-	// another message that claims the same Message-ID.
-	hasFirst := map[int64]bool{}
-	err = db.Each(ctx, tx, func(row db.Row) error {
-		var own, thread int64
-		err := row.Scan(&own, &thread)
-		hasFirst[thread] = hasFirst[thread] || own == thread
-		return err
-	}, `SELECT own_thread, thread FROM messages WHERE workspace = $1 AND thread IN `+numberList, db.JSON(replies))
+	links, err := readLinks(ctx, tx, `thread <> own_thread AND own_thread`, named)
 	if err != nil {
 		return err
 	}
 	for _, r := range batch {
-		if !hasFirst[r.ownThread] {
-			join(r.ownThread, r.thread)
+		links = append(links, link{r.ownThread, r.thread})
+	}
+	for _, l := range links {
+		if l.own != l.thread {
+			movable = append(movable, l.own)
 		}
 	}
+	members, err := readLinks(ctx, tx, `thread`, movable)
+	if err != nil {
+		return err
+	}
+	find := resolve(links, members)
 	for _, r := range batch {
 		r.thread = find(r.thread)
 	}
-	for thread := range hasFirst {
-		if to := find(thread); to != thread {
-			if err := tx.Exec(ctx, `UPDATE messages SET thread = $3 WHERE workspace = $1 AND thread = $2`, thread, to); err != nil {
+	moved := map[int64]bool{}
+	for _, l := range members {
+		if to := find(l.thread); to != l.thread && !moved[l.thread] {
+			moved[l.thread] = true
+			if err := tx.Exec(ctx, `UPDATE messages SET thread = $3 WHERE workspace = $1 AND thread = $2`, l.thread, to); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// resolve returns where each thread ends up by the links. Anyone can claim a
+// Message-ID, so a thread that has its first message stays where it is, the
+// first claim stands, and none may close a circle.
+func resolve(links, members []link) (find func(int64) int64) {
+	hasFirst, partOf := map[int64]bool{}, map[int64]int64{}
+	for _, l := range slices.Concat(links, members) {
+		if l.own == l.thread {
+			hasFirst[l.thread] = true
+		}
+	}
+	find = func(thread int64) int64 {
+		for partOf[thread] != 0 {
+			thread = partOf[thread]
+		}
+		return thread
+	}
+	for _, l := range links {
+		if to := find(l.thread); to != l.own && !hasFirst[l.own] && partOf[l.own] == 0 {
+			partOf[l.own] = to
+		}
+	}
+	return find
 }

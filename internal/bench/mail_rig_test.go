@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -112,11 +113,15 @@ func residentMegabytes(pid string) (total float64) {
 	if statm, err := os.ReadFile("/proc/" + pid + "/statm"); err == nil {
 		_, _ = fmt.Sscan(string(statm), &size, &resident)
 	}
+	commandLine, _ := os.ReadFile("/proc/" + pid + "/cmdline")
 	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
-			total += residentMegabytes(child)
+			// Until it has called exec, a child shows its parent's memory.
+			if own, _ := os.ReadFile("/proc/" + child + "/cmdline"); !bytes.Equal(own, commandLine) {
+				total += residentMegabytes(child)
+			}
 		}
 	}
 	return total + resident*float64(os.Getpagesize())/1e6

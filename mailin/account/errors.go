@@ -77,7 +77,8 @@ func asThrottled(code imap.ResponseCode, words string) *Throttled {
 // redact makes a server's words fit to show: some quote the command back.
 func (a Account) redact(words string) string {
 	if len(a.Password) >= 4 {
-		words = strings.ReplaceAll(words, a.Password, "[password]")
+		escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(a.Password)
+		words = strings.NewReplacer(escaped, "[password]", a.Password, "[password]").Replace(words)
 	}
 	return printable(words)
 }

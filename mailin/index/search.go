@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"database/sql"
 	"slices"
 
 	"chiusa/internal/db"
@@ -35,7 +36,7 @@ func Find(ctx context.Context, q db.Querier, words []Word, since int64, before P
 	if len(numbers) == 0 {
 		return nil, nil
 	}
-	times, err := readTimes(ctx, q, numbers[0], numbers[len(numbers)-1])
+	times, err := readSpan(ctx, q, numbers[0], numbers[len(numbers)-1])
 	if err != nil {
 		return nil, err
 	}
@@ -55,19 +56,19 @@ func Find(ctx context.Context, q db.Querier, words []Word, since int64, before P
 // JOIN keeps SQLite from scanning the blocks instead.
 func lookUp(ctx context.Context, q db.Querier, word Word) (numbers []int64, err error) {
 	err = db.Each(ctx, q, func(row db.Row) error {
-		var block []byte
+		var block sql.RawBytes
 		err := row.Scan(&block)
-		for len(block) > 0 {
-			var l list
-			if l, block = nextList(block); l.word == word {
-				numbers = appendNumbers(slices.Grow(numbers, len(l.steps)), l.steps)
-				break
-			}
+		for len(block) > 0 && firstWord(block) < word {
+			_, _, block = nextList(block)
+		}
+		if len(block) > 0 && firstWord(block) == word {
+			_, steps, _ := nextList(block)
+			numbers = appendNumbers(slices.Grow(numbers, len(steps)), steps)
 		}
 		return err
 	}, `SELECT b.lists FROM mail_segments s CROSS JOIN mail_blocks b
 		WHERE s.workspace = $1 AND b.workspace = $1 AND b.segment = s.first_doc AND b.block = CAST($2 AS BIGINT) >> s.shift
-		ORDER BY s.first_doc`, blockKey(word))
+		ORDER BY s.first_doc`, int64(word))
 	return numbers, err
 }
 

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"math/bits"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -11,6 +12,13 @@ import (
 // Word is the hash of a word without its case and accents. It is stored, so
 // the way it is made cannot change without indexing all mail again.
 type Word uint64
+
+// With 48 bits, a search of ten million different words meets a false match
+// once in thirty million times.
+const (
+	wordBits      = 48
+	wordMask Word = 1<<wordBits - 1
+)
 
 // FNV-1a, which can be fed a letter at a time.
 const (
@@ -33,8 +41,8 @@ func (w Word) In(field Word) Word { return w ^ field }
 
 func (w Word) with(r rune) Word { return (w ^ Word(r)) * hashPrime }
 
-// finish spreads the last letter into the top bits, which choose the block.
-func (w Word) finish() Word { return (w ^ w>>32) * 0x9e3779b97f4a7c15 }
+// finish mixes the last letter into all the bits that are kept.
+func (w Word) finish() Word { return (w ^ w>>32) * 0x9e3779b97f4a7c15 >> (64 - wordBits) }
 
 // AppendWords appends the words of text, in order. A word is a run of letters
 // and digits, or one character of a script that is written without spaces.
@@ -42,9 +50,12 @@ func AppendWords(words []Word, text string) []Word {
 	s := splitter{words: words, hash: hashStart}
 	for i := 0; i < len(text); {
 		switch c := text[i]; {
-		case c|0x20-'a' < 26, c-'0' < 10:
-			s.hash = s.hash.with(rune(c | 0x20))
-			i++
+		case isAlphanumeric(c):
+			hash := s.hash
+			for ; i < len(text) && isAlphanumeric(text[i]); i++ {
+				hash = hash.with(rune(text[i] | 0x20))
+			}
+			s.hash = hash
 		case c < utf8.RuneSelf:
 			s.endWord()
 			i++
@@ -63,6 +74,8 @@ func AppendWords(words []Word, text string) []Word {
 	s.endWord()
 	return s.words
 }
+
+func isAlphanumeric(c byte) bool { return c|0x20-'a' < 26 || c-'0' < 10 }
 
 type splitter struct {
 	words []Word
@@ -125,34 +138,26 @@ func plainLetters(r rune) string {
 	return ""
 }
 
-// Distinct returns each of the words once, in a slice of its own.
+// Distinct returns each of the words once, but for zero. It spoils words.
 func Distinct(words []Word) []Word {
 	// Words are hashes already, which makes this several times faster than a
 	// map or a sort.
-	size := 64
-	for size < 2*len(words) {
-		size *= 2
+	var usual [4096]Word
+	seen := usual[:]
+	if 2*len(words) > len(seen) {
+		seen = make([]Word, 2<<bits.Len(uint(len(words))))
 	}
-	seen := make([]Word, size)
-	mask := Word(size - 1)
-	count := 0
+	mask, distinct := Word(len(seen)-1), words[:0]
 	for _, word := range words {
-		slot := word >> 40 & mask
+		slot := word & mask
 		for seen[slot] != 0 && seen[slot] != word {
 			slot = (slot + 1) & mask
 		}
 		if seen[slot] != word {
-			seen[slot] = word
-			count++
+			seen[slot], distinct = word, append(distinct, word)
 		}
 	}
-	distinct := make([]Word, 0, count)
-	for _, word := range seen {
-		if word != 0 {
-			distinct = append(distinct, word)
-		}
-	}
-	return distinct
+	return slices.Clone(distinct)
 }
 
 // HasPhrase reports whether phrase occurs in words without a gap.

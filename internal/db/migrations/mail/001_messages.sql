@@ -41,19 +41,19 @@ CREATE TABLE messages (
     card       TEXT NOT NULL,
     PRIMARY KEY (workspace, seq)
 );
-CREATE UNIQUE INDEX messages_by_id ON messages (workspace, id);
+-- Where a key is only ever looked up, the workspace comes second: SQLite is far
+-- quicker when the first column settles a comparison.
+CREATE UNIQUE INDEX messages_by_id ON messages (id, workspace);
 CREATE INDEX messages_by_time ON messages (workspace, received, seq);
-CREATE INDEX messages_by_thread ON messages (workspace, thread, received, seq);
-CREATE INDEX messages_replies ON messages (workspace, own_thread) WHERE thread <> own_thread;
+CREATE INDEX messages_by_thread ON messages (thread, workspace, received, seq);
+CREATE INDEX messages_replies ON messages (own_thread, workspace) WHERE thread <> own_thread;
 CREATE INDEX messages_unhandled ON messages (workspace, received, seq) WHERE NOT handled;
 
 CREATE TABLE message_bodies (
     workspace TEXT NOT NULL,
     seq       BIGINT NOT NULL,
-    details   TEXT NOT NULL, -- the extractor's result, less the card and the text
-    text      TEXT NOT NULL,
-    raw       BYTEA NOT NULL, -- the first part
-    PRIMARY KEY (workspace, seq)
+    body      BYTEA NOT NULL, -- compressed: what the extractor read, and the first part of the bytes
+    PRIMARY KEY (seq, workspace)
 );
 
 -- The rest of a large message, in parts, since a driver copies a value whole.

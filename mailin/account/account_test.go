@@ -1,0 +1,173 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"chiusa/internal/testenv"
+)
+
+func TestParseIMAP(t *testing.T) {
+	for text, want := range map[string]string{
+		"imaps://ada@Mail.Example.org":             "imaps://ada@mail.example.org:993",
+		"IMAP://ada@example.org@[::1]:1143/":       "imap://ada@example.org@[::1]:1143",
+		"imaps://ada%40example.org@example.org":    "imaps://ada@example.org@example.org:993",
+		"imaps://ada:hunter2@example.org":          "holds a password",
+		"imaps://ada:hunter2%zz@example.org":       "not of the form",
+		"https://example.org":                      "not of the form",
+		"example.org":                              "not of the form",
+		"imaps://ada@example.org:99999":            "port",
+		"imaps://ada@example.org/INBOX?pw=hunter2": "name folders separately",
+	} {
+		endpoint, err := ParseIMAP(text)
+		got := endpoint.String()
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+			t.Errorf("ParseIMAP(%q): %s; want %s", text, got, want)
+		}
+	}
+}
+
+// zone maps an SRV or MX name to its target.
+type zone map[string]string
+
+func (z zone) LookupSRV(_ context.Context, service, proto, name string) (string, []*net.SRV, error) {
+	if target, ok := z["_"+service+"._"+proto+"."+name]; ok {
+		return "", []*net.SRV{{Target: target, Port: 1}}, nil
+	}
+	return "", nil, &net.DNSError{IsNotFound: true}
+}
+
+func (z zone) LookupMX(_ context.Context, name string) ([]*net.MX, error) {
+	return []*net.MX{{Host: z[name]}}, nil
+}
+
+func TestDiscover(t *testing.T) {
+	dns := zone{
+		"_imaps._tcp.own.example.": "mail.own.example.", "_submission._tcp.own.example.": "own.example.",
+		"_imaps._tcp.old.example.": ".", "_imap._tcp.old.example.": "old.example.", "_submissions._tcp.old.example.": "evil.example.",
+		"_imaps._tcp.hosted.example.": "imap.fastmail.com.", "_imaps._tcp.forged.example.": "notforged.example.",
+		"office.example.": "office-example.mail.protection.outlook.com.",
+	}
+	for address, want := range map[string]string{
+		"ada@GMail.com":      "imaps://imap.gmail.com:993 smtps://smtp.gmail.com:465",
+		"ada@proton.me":      "imap://127.0.0.1:1143 smtp://127.0.0.1:1025",
+		"ada@own.example":    "mail.own.example:1 smtp://own.example:1",
+		"ada@old.example":    "old.example:1 .",
+		"ada@hosted.example": "imaps://imap.fastmail.com:993 smtps://smtp.fastmail.com:465",
+		"ada@office.example": "imaps://outlook.office365.com:993 smtp://smtp.office365.com:587",
+		"ada@forged.example": "outside that domain",
+		"ada@none.example":   "give its URL",
+		"ada":                "not a mail address",
+	} {
+		imap, smtp, err := Discover(t.Context(), dns, address)
+		got := imap.String() + " " + smtp.String() + "."
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("Discover(%q): %s; want %s", address, got, want)
+		}
+	}
+}
+
+func TestOnlyLoopbackGoesWithoutTLS(t *testing.T) {
+	for host, want := range map[string]bool{"127.0.0.1": false, "localhost": false, "::1": false, "10.0.0.1": true, "localhost.example": true, "127.0.0.1.example": true} {
+		if got := (Account{}).needsStartTLS(Endpoint{Scheme: "imap", Host: host}); got != want {
+			t.Errorf("needsStartTLS(%s) = %t", host, got)
+		}
+	}
+}
+
+// listen serves each connection a greeting, and then stays silent or repeats an
+// answer to every command.
+func listen(t *testing.T, greeting, answer string) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				defer conn.Close()
+				_, _ = conn.Write([]byte(greeting))
+				for line := make([]byte, 1024); ; {
+					n, err := conn.Read(line)
+					if err != nil {
+						return
+					} else if tag, command, _ := strings.Cut(string(line[:n]), " "); answer != "" {
+						_, _ = conn.Write([]byte(tag + " " + answer + " " + command))
+					}
+				}
+			}()
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func TestDialIMAP(t *testing.T) {
+	server := testenv.StartDovecot(t)
+	const greeting, password = "* OK [CAPABILITY IMAP4rev1] hello\r\n", testenv.DovecotPassword
+	ca, pinned, wrongPin := Trust{CA: server.Certificate}, Trust{Pins: []string{"SHA256:" + strings.ToUpper(server.Pin)}}, Trust{Pins: []string{strings.Repeat("0", 64)}}
+	for _, tt := range []struct {
+		name, url, password string
+		trust               Trust
+		want                string
+	}{
+		{"private CA", "imaps://ada@" + server.TLSAddress, password, ca, ""},
+		{"CA saved on Windows", "imaps://ada@" + server.TLSAddress, password, Trust{CA: "\ufeff" + strings.ReplaceAll(ca.CA, "\n", "\r\n")}, ""},
+		{"STARTTLS", server.URL("ada"), password, ca, ""},
+		{"pinned", "imaps://ada@" + server.TLSAddress, password, pinned, ""},
+		{"unknown authority", "imaps://ada@" + server.TLSAddress, password, Trust{}, "--pin " + server.Pin},
+		{"wrong name", "imaps://ada@" + strings.Replace(server.TLSAddress, "127.0.0.1", "localhost", 1), password, ca, "is not trusted"},
+		{"wrong pin", "imaps://ada@" + server.TLSAddress, password, wrongPin, "not the pinned one"},
+		{"wrong pin after STARTTLS", server.URL("ada"), password, wrongPin, "not the pinned one"},
+		{"STARTTLS stripped", "imap://ada@" + listen(t, greeting, "BAD"), password, ca, "no password was sent"},
+		{"TLS on the plain port", "imaps://ada@" + server.Address, password, ca, "use imap://"},
+		{"wrong password", server.URL("ada"), "pässword", Trust{}, "check the user name and the password"},
+		{"password quoted back", "imap://ada@" + listen(t, greeting, "NO"), password, Trust{}, "[password]"},
+		{"password quoted back with escapes", "imap://ada@" + listen(t, greeting, "NO"), `se"cret`, Trust{}, "[password]"},
+		{"unreachable", "imap://ada@127.0.0.1:1", password, Trust{}, "cannot reach"},
+		{"silent", "imap://ada@" + listen(t, greeting, ""), password, Trust{}, "stopped answering"},
+		{"turned away", "imap://ada@" + listen(t, "* BYE Too many connections\r\n", ""), password, Trust{}, "asks for a pause"},
+	} {
+		endpoint, _ := ParseIMAP(tt.url)
+		a := Account{IMAP: endpoint, Password: tt.password, Trust: tt.trust}
+		if tt.name == "silent" {
+			a.Patience = time.Second
+		}
+		session, err := a.DialIMAP(t.Context())
+		if err == nil {
+			session.Close()
+		}
+		if (err == nil) != (tt.want == "") || err != nil && (!strings.Contains(err.Error(), tt.want) || strings.Contains(err.Error(), "cret")) {
+			t.Errorf("%s: %v; want %q", tt.name, err, tt.want)
+		}
+	}
+}
+
+func TestDialSMTP(t *testing.T) {
+	if _, err := (Account{}).DialSMTP(t.Context()); !errors.Is(err, ErrNoSMTP) {
+		t.Errorf("without a server: %v", err)
+	}
+	endpoint, _ := ParseSMTP(testenv.StartSMTP(t).URL())
+	a := Account{SMTP: endpoint, Password: "secret"}
+	client, err := a.DialSMTP(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := client.Quit(); err != nil {
+		t.Errorf("the connection did not outlive the dial: %v", err)
+	}
+	a.Trust.Pins = []string{strings.Repeat("0", 64)}
+	if _, err := a.DialSMTP(t.Context()); err == nil || !strings.Contains(err.Error(), "no password was sent") {
+		t.Errorf("a server without STARTTLS, where a certificate is expected: %v", err)
+	}
+}
