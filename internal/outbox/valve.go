@@ -88,7 +88,7 @@ func (s Settings) Stops(ctx context.Context, tx *db.Tx, d Draft, p Passage, now 
 		return "the message is from a list or a robot", nil
 	case !p.Authenticated:
 		return "the sender is not authenticated", nil
-	case p.Arrived.Before(s.ValveOpened):
+	case p.Arrived.Before(s.ValveOpened.Truncate(time.Second)): // IMAP counts whole seconds
 		return "the message did not arrive while the valve was open", nil
 	case !p.Unflagged:
 		return "the message has a warning, or asks for replies elsewhere", nil

@@ -30,7 +30,7 @@ func TestTheValveNeedsEveryCondition(t *testing.T) {
 	if why := f.offer(Settings{}, good, "bea@example.com", "m"); why != "the valve is closed" {
 		t.Errorf("by default: %q", why)
 	}
-	open := Settings{ValveOpened: f.now, PerSender: 1}
+	open := Settings{ValveOpened: f.now.Add(time.Second / 2), PerSender: 1}
 	for want, spoil := range map[string]func(*Passage){
 		"did not arrive":    func(p *Passage) { p.Arrived = f.now.Add(-time.Second) },
 		"not authenticated": func(p *Passage) { p.Authenticated = false },

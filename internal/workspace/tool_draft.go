@@ -49,42 +49,45 @@ const (
 
 // MailReply is the tool mail_reply.
 func (a *Agent) MailReply(ctx context.Context, args MailReplyArgs) (Drafted, error) {
-	args.ID = strings.TrimPrefix(args.ID, "mail:")
-	// Reads only grow, so this needs no turn, and the slow comparison below holds no lock.
-	if err := a.requireRead(ctx, args.ID); err != nil {
-		return Drafted{}, err
-	}
-	parent, err := a.w.wholeMessage(ctx, args.ID)
-	if errors.Is(err, mailin.ErrNoMessage) {
-		err = refuse(NotFound, "the owner has removed that message; leave it unanswered")
-	}
-	if err != nil {
-		return Drafted{}, err
-	}
-	d, unfit := replyTo(parent, args.Body)
-	if unfit == nil {
-		if err := a.highlight(ctx, &d, &parent); err != nil {
-			return Drafted{}, err
-		}
-	}
+	// Reads only grow, so this needs no turn, and its slow comparison holds no
+	// lock. Its error waits: even a call that fails may give a decoy away.
+	d, parent, unfit := a.prepareReply(ctx, strings.TrimPrefix(args.ID, "mail:"), args.Body)
 	return perform(ctx, a, "mail_reply", auth.ScopeDrafts, func(t *turn) (Drafted, error) {
 		if err := t.refuseDecoys(ctx, args.Body); err != nil {
 			return Drafted{}, err
 		}
 		if unfit != nil {
-			return Drafted{}, refuse(Invalid, "%w", unfit)
+			return Drafted{}, unfit
 		}
 		d.Key = a.key.ID
 		if err := t.keepReply(ctx, &d); err != nil {
 			return Drafted{}, err
 		}
-		item := review.Item{Reason: reasonReply, Message: args.ID, Detail: "A reply is a draft until a person sends it."}
+		item := review.Item{Reason: reasonReply, Message: parent.ID, Detail: "A reply is a draft until a person sends it."}
 		if d.ReplyTo != "" {
 			item.Risk = review.Notable
 			item.Detail += " The message asks for replies to go to another address."
 		}
 		return t.submitDraft(ctx, d, item, &parent)
 	})
+}
+
+func (a *Agent) prepareReply(ctx context.Context, id, body string) (d outbox.Draft, parent wholeMessage, err error) {
+	if err := a.requireRead(ctx, id); err != nil {
+		return d, parent, err
+	}
+	parent, err = a.w.wholeMessage(ctx, id)
+	if errors.Is(err, mailin.ErrNoMessage) {
+		err = refuse(NotFound, "the owner has removed that message; leave it unanswered")
+	}
+	if err != nil {
+		return d, parent, err
+	}
+	if d, err = replyTo(parent, body); err != nil {
+		return d, parent, refuse(Invalid, "%w", err)
+	}
+	err = a.highlight(ctx, &d, &parent)
+	return d, parent, err
 }
 
 // requireRead answers alike for a message that exists and one that does not.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/emersion/go-msgauth/dkim"
 	"github.com/miekg/dns"
 
+	"chiusa/gate"
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
 	"chiusa/internal/review"
@@ -84,6 +86,10 @@ func TestTheValve(t *testing.T) {
 		{name: "another Reply-To", headers: toUs + "Reply-To: eve@example.org\r\n", want: "replies elsewhere"},
 		{name: "a private page", headers: toUs, also: readPage("private.md"), want: "has read more"},
 		{name: "a page that an agent marked", headers: toUs, also: readPage("self.md"), want: "has read more"},
+		{name: "the list of pages", headers: toUs, also: func(a *Agent) { must(a.WikiList(ctx, WikiListArgs{}))(t) }, want: "has read more"},
+		{name: "a local file", headers: toUs, also: func(a *Agent) {
+			must(a.Check(ctx, gate.Call{Tool: "bash", Args: json.RawMessage(`{"command":"cat /home/ada/notes.txt"}`)}))(t)
+		}, want: "has read more"},
 		{name: "a thread that it only claims", headers: toUs + sameThread, also: func(a *Agent) { must(a.MailGet(ctx, MessageArgs{somebodyElses}))(t) }, want: "has read more"},
 		{name: "a shareable page", headers: toUs, also: readPage("hours.md")},
 		{name: "past the cap", headers: toUs, want: "as many unreviewed replies"},
