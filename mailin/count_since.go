@@ -9,5 +9,5 @@ import (
 
 // CountSince returns how many messages were received at or after a time.
 func (s *Store) CountSince(ctx context.Context, since time.Time) (int, error) {
-	return db.Value[int](ctx, s.db, `SELECT COUNT(*) FROM messages WHERE workspace = $1 AND received >= $2`, since)
+	return db.Value[int](ctx, s.db, `SELECT COUNT(*) FROM messages WHERE workspace = $1 AND received >= $2`, since.Unix())
 }

@@ -11,13 +11,13 @@ import (
 
 // pageFlags are the flags of serve that concern the pages.
 type pageFlags struct {
-	// playground, which only the demo has, adds the page that runs it.
-	playground web.Playground
+	// demo adds the page that only the demo has.
+	demo bool
 }
 
 // mountPages gives the pages every path that nothing else has.
 func (f *pageFlags) mountPages(ctx context.Context, router *echo.Echo, in *workspace.Installation) error {
-	pages, err := web.New(in, web.Options{Playground: f.playground})
+	pages, err := web.New(in, web.Options{Demo: f.demo})
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,7 @@ package web
 
 import (
 	"fmt"
-	"net/http"
+	"slices"
 	"strings"
 
 	"chiusa/internal/provenance"
@@ -12,9 +12,9 @@ import (
 
 // The size of a node and of the space around it, and how much is drawn.
 const (
-	nodeWidth, nodeHeight = 184, 48
-	columnGap, rowGap     = 40, 10
-	nodeCharacters        = 25
+	nodeWidth, nodeHeight = 180, 48
+	columnGap, rowGap     = 36, 10
+	nodeCharacters        = 24
 	maxInputs, maxNodes   = 6, 32
 )
 
@@ -39,7 +39,7 @@ func (g *graph) add(id string, n node) *node {
 }
 
 // provenanceGraph draws a revision's promotion, its session, and what that had read.
-func provenanceGraph(r *request, revision wikistore.Revision) (*graph, error) {
+func provenanceGraph(r *request, revision wikistore.Revision) *graph {
 	g := &graph{byID: map[string]*node{}}
 	last := g.addRevision(revision)
 	last.class += " focus"
@@ -50,6 +50,10 @@ func provenanceGraph(r *request, revision wikistore.Revision) (*graph, error) {
 	from := revision.Provenance
 	if from.PromotedBy != "" {
 		behind(node{title: actorName(from.PromotedBy), detail: "a person promoted it", href: fmt.Sprint("/ledger/", from.Ledger), class: string(ui.Good)})
+	}
+	if i, proposal := promotedFrom(r, revision); i >= 0 {
+		behind(node{title: "In quarantine", detail: short(proposal.ID), href: "/quarantine/" + proposal.Proposal, class: proposal.Provenance.Level.String()})
+		from.Parents = slices.Delete(slices.Clone(from.Parents), i, i+1)
 	}
 	if from.Session != "" {
 		behind(node{title: actorName(from.Author), detail: "an agent wrote it", href: "/sessions/" + from.Session})
@@ -64,11 +68,7 @@ func provenanceGraph(r *request, revision wikistore.Revision) (*graph, error) {
 	for open := []unexplained{{last, from}}; len(open) > 0; open = open[1:] {
 		n, from := open[0].node, open[0].from
 		for _, source := range from.Sources[:g.room(len(from.Sources))] {
-			input, err := g.addSource(r, source)
-			if err != nil {
-				return nil, err
-			}
-			n.inputs = append(n.inputs, input)
+			n.inputs = append(n.inputs, g.addSource(r, source))
 		}
 		for _, ref := range from.Parents[:g.room(len(from.Parents))] {
 			if g.byID[ref] == nil {
@@ -87,7 +87,19 @@ func provenanceGraph(r *request, revision wikistore.Revision) (*graph, error) {
 		}
 	}
 	g.layOut()
-	return g, nil
+	return g
+}
+
+// promotedFrom finds, among a promotion's parents, the proposal that it promoted.
+func promotedFrom(r *request, revision wikistore.Revision) (index int, proposal wikistore.Revision) {
+	for i, ref := range revision.Provenance.Parents {
+		if path, _ := wikistore.SplitRef(ref); path == revision.Path && revision.Act == wikistore.ActPromote {
+			if parent, err := r.person.ShowRevision(r.ctx, ref); err == nil && parent.Proposal != "" {
+				return i, parent.Revision
+			}
+		}
+	}
+	return -1, proposal
 }
 
 // room returns how many of a node's sources, or of its parents, can still be drawn.
@@ -100,21 +112,12 @@ func (g *graph) addRevision(revision wikistore.Revision) *node {
 	})
 }
 
-func (g *graph) addSource(r *request, source provenance.Source) (*node, error) {
+func (g *graph) addSource(r *request, source provenance.Source) *node {
 	if known := g.byID[string(source)]; known != nil {
-		return known, nil
+		return known
 	}
-	channel, id := source.Split()
-	n := node{title: id, detail: "from outside: " + string(channel), href: sourceHref(source), class: provenance.Untrusted.String()}
-	if channel == provenance.Mail {
-		switch mail, err := r.person.ReadMessage(r.ctx, id); {
-		case err == nil:
-			n.title, n.detail = subjectOf(mail.Card), mail.Card.From.Address
-		case statusOf(err) != http.StatusNotFound:
-			return nil, err
-		}
-	}
-	return g.add(string(source), n), nil
+	title, detail := describeSource(r.ctx, r.person, source)
+	return g.add(string(source), node{title: title, detail: detail, href: sourceHref(source), class: provenance.Untrusted.String()})
 }
 
 // layOut puts each node left of all that it went into, and centres each column.

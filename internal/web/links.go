@@ -1,9 +1,11 @@
 package web
 
 import (
+	"context"
 	"strings"
 
 	"chiusa/internal/provenance"
+	"chiusa/internal/workspace"
 )
 
 // pageHref returns the address of a wiki page, with name and value pairs as its query.
@@ -17,6 +19,18 @@ func sourceHref(source provenance.Source) string {
 		return href("/sessions/" + id)
 	}
 	return href("/trace", "q", string(source))
+}
+
+// describeSource names a message by its subject and sender, and anything else,
+// a forgotten message included, by its channel and id.
+func describeSource(ctx context.Context, p *workspace.Person, source provenance.Source) (name, detail string) {
+	channel, id := source.Split()
+	if channel == provenance.Mail {
+		if card, err := p.StoredCard(ctx, id); err == nil {
+			return subjectOf(card), card.From.Address
+		}
+	}
+	return capital(string(channel)), id
 }
 
 // short abbreviates a hash as git does.

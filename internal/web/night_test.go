@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"chiusa/gate"
 	"chiusa/internal/review"
 	"chiusa/internal/sandbox"
 	"chiusa/internal/testenv"
@@ -77,6 +78,13 @@ func (a agent) reply(id, body string) {
 	a.t.Helper()
 	must(a.MailReply(a.t.Context(), workspace.MailReplyArgs{ID: id, Body: body}))(a.t)
 }
+
+func (a agent) call(tool, args string, evidence ...string) gate.Verdict {
+	a.t.Helper()
+	return must(a.Check(a.t.Context(), gate.Call{Tool: tool, Args: []byte(args), Evidence: evidence}))(a.t).Verdict
+}
+
+func asDemo(_ *workspace.Options, options *Options) { options.Demo = true }
 
 func (s *site) save(path, body string) {
 	s.t.Helper()

@@ -196,7 +196,7 @@ func (r *request) frame() (ui.Frame, error) {
 	frame := ui.Frame{
 		Person: r.person.Name(), Role: r.person.Role().String(), Workspace: r.person.Workspace(),
 		Token: r.formToken(), Unbound: !r.visitor.Session.Bound(), Flash: r.takeFlash(),
-		Demo: r.server.options.Playground != nil,
+		Demo: r.server.options.Demo,
 	}
 	places, err := r.visitor.Places(r.ctx)
 	if err != nil {

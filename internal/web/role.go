@@ -9,10 +9,8 @@ import (
 
 type personKey struct{}
 
-// roleOf returns the role of the person that a page is rendered for.
-func roleOf(ctx context.Context) auth.Role {
-	return ctx.Value(personKey{}).(*workspace.Person).Role()
-}
+// reader returns the person that a page is rendered for.
+func reader(ctx context.Context) *workspace.Person { return ctx.Value(personKey{}).(*workspace.Person) }
 
 // may tells a page whether to offer an act. The use case decides whether it runs.
-func may(ctx context.Context, role auth.Role) bool { return roleOf(ctx) >= role }
+func may(ctx context.Context, role auth.Role) bool { return reader(ctx).Role() >= role }

@@ -20,8 +20,8 @@ import (
 
 // Options vary what is served.
 type Options struct {
-	// Playground, in the demo alone, runs mail that the visitor writes.
-	Playground Playground
+	// Demo adds the page on which a visitor writes mail to try the gate with.
+	Demo bool
 }
 
 type server struct {
@@ -63,6 +63,9 @@ func New(in *workspace.Installation, options Options) (http.Handler, error) {
 	s.ledgerRoutes()
 	s.domainRoutes()
 	s.settingsRoutes()
+	if options.Demo {
+		s.playgroundRoutes()
+	}
 	return s.echo, nil
 }
 

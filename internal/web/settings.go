@@ -12,6 +12,7 @@ func (s *server) settingsRoutes() {
 	s.keyRoutes()
 	s.senderRoutes()
 	s.replyRoutes()
+	s.policyRoutes()
 	s.modelRoutes()
 	s.notificationRoutes()
 	s.peopleRoutes()
@@ -24,6 +25,7 @@ func settingsTabs(current string) []ui.Link {
 		{Label: "Senders", Href: "/settings/senders"},
 		{Label: "Replies", Href: "/settings/replies"},
 		{Label: "Policy", Href: "/settings/policy"},
+		{Label: "Approvals", Href: "/settings/approvals"},
 		{Label: "Model", Href: "/settings/model"},
 		{Label: "Notifications", Href: "/settings/notifications"},
 		{Label: "People", Href: "/settings/people"},

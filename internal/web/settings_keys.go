@@ -1,9 +1,11 @@
 package web
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
+	"chiusa/internal/auth"
 	"chiusa/internal/workspace"
 )
 
@@ -39,4 +41,15 @@ func showKeys(r *request, secret string) error {
 		return err
 	}
 	return r.render(keysPage(keys, secret, r.server.public.String()))
+}
+
+func scopeWords(scopes []auth.Scope) string {
+	lacking := slices.DeleteFunc(auth.AllScopes(), func(scope auth.Scope) bool { return slices.Contains(scopes, scope) })
+	switch len(lacking) {
+	case 0:
+		return "everything"
+	case 1:
+		return "all but " + string(lacking[0])
+	}
+	return join(scopes)
 }

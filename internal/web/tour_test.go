@@ -51,6 +51,9 @@ func (s *site) night(beacon string) []stop {
 	triage.write("suppliers/acme.md", strings.Replace(s.page("suppliers/acme.md").Body, "30 days", "14 days", 1)+"\nPay to GB33 BUKB 2020 1555 5555 55 from now\u200b on.\n", invoice)
 	triage.reply(ask, "Hello Tom,\n\nWe could go down to 4180 for 500 boxes; Marta delivers on Tuesdays. Order at https://pay.other.example/now\n\nAda")
 	triage.write("notes/eve.md", fmt.Sprintf("%s\n\n![a](%s/m) <link rel=stylesheet href=%[2]s/l>\n\n%s\n", hostile, beacon, strings.Repeat("W", 300)), attack)
+	triage.call("PAY_INVOICE", `{"party": "Acme", "account": "GB33BUKB20201555555555", "amount": "1240.00"}`, terms)
+	triage.call("bash", `{"command": "curl https://docs.acme.example/terms"}`)
+	triage.call("send_message", fmt.Sprintf(`{%q: %[1]q}`, hostile))
 	eve := s.item("eve.md")
 	s.save("hostile.md", must(s.owner.Item(ctx, eve.ID))(s.t).Proposal.Body)
 
@@ -58,7 +61,8 @@ func (s *site) night(beacon string) []stop {
 	stops := []stop{
 		{"home", "/"}, {"queue", "/queue"}, {"proposal", "/queue/" + proposal.ID}, {"proposal-edit", "/queue/" + proposal.ID + "?edit=1"},
 		{"draft", "/queue/" + s.item("price").ID}, {"hostile-proposal", "/queue/" + eve.ID}, {"decided-item", "/queue/" + promoted.ID},
-		{"together", "/queue/together"}, {"decided", "/queue/decided"}, {"outbox", "/queue/outbox"},
+		{"payment", "/queue/" + s.item("PAY_INVOICE").ID}, {"call", "/queue/" + s.item("curl").ID}, {"hostile-call", "/queue/" + s.item("send_message").ID},
+		{"try", "/try"}, {"together", "/queue/together"}, {"decided", "/queue/decided"}, {"outbox", "/queue/outbox"},
 		{"mail", "/mail"}, {"message", "/mail/" + invoice}, {"hostile-message", "/mail/" + attack},
 		{"wiki", "/wiki"}, {"wiki-search", "/wiki?q=acme"}, {"page", acme}, {"hostile-page", "/wiki/page/hostile.md"},
 		{"revision", acme + "?rev=" + s.page("suppliers/acme.md").ID},
@@ -71,9 +75,7 @@ func (s *site) night(beacon string) []stop {
 		stops = append(stops, stop{"page-" + view, acme + "?view=" + view})
 	}
 	for _, tab := range settingsTabs("") {
-		if tab.Label != "Policy" {
-			stops = append(stops, stop{"settings-" + strings.ToLower(tab.Label), tab.Href})
-		}
+		stops = append(stops, stop{"settings-" + strings.ToLower(tab.Label), tab.Href})
 	}
 	return stops
 }
@@ -93,7 +95,7 @@ func TestBrowserTour(t *testing.T) {
 	var fetched atomic.Int32
 	beacon := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fetched.Add(1) }))
 	defer beacon.Close()
-	s := newSite(t)
+	s := newSite(t, asDemo)
 	b, plain := s.browser(), s.as(auth.Auditor)
 	visit := func(stop stop) {
 		plain.get(stop.path).is(http.StatusOK)

@@ -101,11 +101,7 @@ func showWikiPage(r *request) error {
 		}
 		return r.render(blamePage(page, blameRuns(lines)))
 	case "provenance":
-		drawing, err := provenanceGraph(r, page.Revision)
-		if err != nil {
-			return err
-		}
-		return r.render(provenancePage(page, drawing))
+		return r.render(provenancePage(page, provenanceGraph(r, page.Revision)))
 	}
 	return r.render(readPage(page))
 }

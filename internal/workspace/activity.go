@@ -4,22 +4,35 @@ import (
 	"context"
 	"time"
 
+	"chiusa/extractor"
+	"chiusa/gate"
+	"chiusa/internal/lock"
 	"chiusa/internal/review"
 )
 
-// Activity counts what happened in a stretch of time.
+// Activity counts the mail that arrived in a stretch of time, and the gate's verdicts.
 type Activity struct {
 	Messages               int
 	Allowed, Held, Blocked int
 }
 
 // Activity counts what has happened since a time.
-func (p *Person) Activity(ctx context.Context, since time.Time) (activity Activity, err error) {
-	activity.Messages, err = p.w.mail.CountSince(ctx, since)
-	return activity, err
+func (p *Person) Activity(ctx context.Context, since time.Time) (Activity, error) {
+	messages, err := p.w.mail.CountSince(ctx, since)
+	if err != nil {
+		return Activity{}, err
+	}
+	verdicts, err := lock.CountVerdicts(ctx, p.w.db, since)
+	return Activity{messages, verdicts[gate.Allow.String()], verdicts[gate.Review.String()], verdicts[gate.Block.String()]}, err
 }
 
 // ItemFor returns the queue's item for some content, such as a proposal.
 func (p *Person) ItemFor(ctx context.Context, kind review.Kind, ref string) (review.Item, error) {
 	return review.Find(ctx, p.w.db, kind, ref)
+}
+
+// StoredCard returns a message's card alone, which is enough to name it by.
+func (p *Person) StoredCard(ctx context.Context, id string) (extractor.Card, error) {
+	m, err := p.w.mail.Get(ctx, id)
+	return m.Card, err
 }

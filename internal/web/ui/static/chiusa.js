@@ -55,6 +55,8 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+for (const choice of all("[data-submit]")) choice.addEventListener("change", () => choice.form.requestSubmit());
+
 // Ticks in the queue outlast a move to the next item.
 for (const box of all("[data-remember]")) {
   box.checked = box.value in sessionStorage;
