@@ -73,7 +73,7 @@ func TestScopeIsBoundToItsWorkspace(t *testing.T) {
 func TestListsAndTimesOnBothEngines(t *testing.T) {
 	ctx, scope := t.Context(), dbtest.Open(t, db.Main)
 	for _, list := range [][]string{{"a", `"b`}, {}, nil} {
-		got, err := db.Values[string](ctx, scope, `SELECT value FROM json_each($2) WHERE value <> $1`, db.JSON(list))
+		got, err := db.Values[string](ctx, scope, `SELECT value FROM json_each($2) WHERE $1 <> ''`, db.JSON(list))
 		if err != nil || !slices.Equal(got, list) {
 			t.Errorf("json_each(%q) = %q, %v", list, got, err)
 		}

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"time"
 )
 
@@ -103,6 +104,10 @@ type JSONColumn struct{ value any }
 
 // Value implements driver.Valuer.
 func (c JSONColumn) Value() (driver.Value, error) {
+	// To SQLite's json_each, null is a list of one.
+	if list := reflect.ValueOf(c.value); list.Kind() == reflect.Slice && list.IsNil() {
+		return "[]", nil
+	}
 	data, err := json.Marshal(c.value)
 	return string(data), err
 }
