@@ -1,0 +1,77 @@
+// Package demo tells a night in the life of a mailbox, on the real product.
+//
+// Only the mail server and the agent are stand-ins. The agent is a script that
+// does whatever any text tells it to; every outcome shown is what chiusa answered.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"chiusa/internal/workspace"
+	"chiusa/wikistore"
+)
+
+//go:embed mail wiki
+var samples embed.FS
+
+// Demo is an installation set up for the story.
+type Demo struct {
+	in    *workspace.Installation
+	owner *workspace.Person
+	// The secrets of a runtime key that reads mail, and of a key that cannot.
+	triage, assistant string
+}
+
+// SetUp writes the owner's pages, connects the mailbox and fetches the sample mail.
+func SetUp(ctx context.Context, in *workspace.Installation, server *MailServer) (d *Demo, err error) {
+	d = &Demo{in: in}
+	if d.owner, err = in.Operator(ctx, workspace.DefaultName); err != nil {
+		return nil, err
+	}
+	if d.triage, err = d.owner.CreateKey(ctx, workspace.NewKey{Name: "triage", Runtime: true}); err != nil {
+		return nil, err
+	}
+	if d.assistant, err = d.owner.CreateKey(ctx, workspace.NewKey{Name: "assistant", NoMail: true}); err != nil {
+		return nil, err
+	}
+	err = eachSample("wiki", func(path string, text []byte) error {
+		_, err := d.owner.SavePage(ctx, wikistore.Edit{Path: path, Body: string(text)})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// What a mailbox holds when it is connected is history, so the mail comes after.
+	mailbox := workspace.NewMailbox{Name: "bottega", Address: ownerAddress, URL: server.imapURL, SMTP: server.smtpURL, Password: server.password}
+	if _, err := d.owner.AddMailbox(ctx, mailbox); err != nil {
+		return nil, err
+	}
+	err = eachSample("mail", func(name string, text []byte) error {
+		header := fmt.Sprintf("Date: %s\nMessage-ID: <%s@demo.example>\n", time.Now().Format(time.RFC1123Z), name)
+		return server.Deliver(bytes.ReplaceAll(append([]byte(header), text...), []byte("\n"), []byte("\r\n")))
+	})
+	if err == nil {
+		_, err = d.owner.SyncMail(ctx, mailbox.Name, nil)
+	}
+	return d, err
+}
+
+func eachSample(folder string, use func(path string, text []byte) error) error {
+	return fs.WalkDir(samples, folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := samples.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		// A checkout on Windows may have changed the line ends.
+		return use(strings.TrimPrefix(path, folder+"/"), bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+	})
+}
