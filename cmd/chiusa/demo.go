@@ -45,7 +45,7 @@ func (c *demoCmd) Run(ctx context.Context, out *console, g *globals, parsed *kon
 		return err
 	}
 	defer mail.Close()
-	s, err := (&serveCmd{Listen: c.Listen}).start(ctx, out, g, slog.LevelWarn)
+	s, err := (&serveCmd{Listen: c.Listen, pageFlags: pageFlags{demo: true}}).start(ctx, out, g, slog.LevelWarn)
 	if err != nil {
 		return err
 	}
