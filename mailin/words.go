@@ -28,6 +28,7 @@ func appendVisibleWords(words []index.Word, r *extractor.Result) []index.Word {
 	for _, text := range r.AttachmentTexts {
 		add(text)
 	}
+	add(r.UnnamedText)
 	return words
 }
 
