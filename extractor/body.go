@@ -202,10 +202,11 @@ func (r *reader) bodyText(p *rfc822.Part) string {
 		r.addLink(link)
 	}
 	preheader, hidden := r.clean(page.Preheader), r.clean(page.Hidden)
-	if preheader = strings.TrimSpace(preheader); len(preheader) > maxPreheader {
+	if preheader = strings.Join(strings.Fields(preheader), " "); len(preheader) > maxPreheader {
 		r.conceal(preheader)
 	} else {
 		r.note(preheader)
+		r.hiddenOpening = r.hiddenOpening || !page.Preview && hasWords(preheader)
 	}
 	r.conceal(hidden)
 	r.note(r.clean(page.Unrendered))

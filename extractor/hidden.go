@@ -28,22 +28,30 @@ func (r *reader) note(text string) {
 
 // conceal keeps text that the sender took steps to hide.
 func (r *reader) conceal(text string) {
-	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+	if hasWords(text) {
 		r.note(strings.TrimSpace(text))
 		r.concealed += len(text)
 	}
 }
 
+func hasWords(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+}
+
 // flagHidden informs about bulk mail, which is full of menus and second layouts
 // for phones, and warns about a sentence hidden in a person's.
 func (r *reader) flagHidden() {
+	if r.concealed == 0 && r.divergent == 0 && !r.hiddenOpening {
+		return
+	}
+	bulk := r.Headers.Automatic || strings.Contains(r.Text, "nsubscribe")
 	severity := func(bytes int) content.Severity {
-		if r.Headers.Automatic || bytes < 24 {
+		if bulk || bytes < 24 {
 			return content.Low
 		}
 		return content.Medium
 	}
-	if r.concealed > 0 {
+	if r.concealed > 0 || r.hiddenOpening && !bulk {
 		r.Card.AddFlag(Flag{Name: FlagHiddenText, Severity: severity(r.concealed)})
 	}
 	if r.divergent > 0 {

@@ -23,6 +23,8 @@ type reader struct {
 	hidden []string
 	// How many bytes of it were hidden on purpose, or are in an alternative that differs.
 	concealed, divergent int
+	// hiddenOpening says that it starts with what may be a preheader, or may not.
+	hiddenOpening bool
 
 	documents                       *document.Reader
 	filesRead, nameBytes, textBytes int

@@ -119,7 +119,7 @@ func readText(data []byte, declaredType, charset string, limit int) Document {
 	switch d.Text, _ = rfc822.DecodeCharset(data, charset); {
 	case isHTML:
 		page := htmltext.Read(d.Text)
-		if d.Type, d.Text, d.Hidden = "text/html", page.Text, page.Preheader+page.Hidden; page.Truncated {
+		if d.Type, d.Text, d.Hidden = "text/html", page.Text, page.Preheader+"\n"+page.Hidden; page.Truncated {
 			d.Err = ErrTooComplex
 		}
 	case strings.HasPrefix(start, "begin:vcalendar"):

@@ -26,8 +26,10 @@ const (
 type Document struct {
 	// Text is what is shown. Quoted replies have "> " before each line.
 	Text string
-	// Preheader is hidden text that comes first and is marked up as a preview line.
+	// Preheader is hidden text that comes before any that is shown.
 	Preheader string
+	// Preview reports that it is all marked up the way newsletters mark their preview line.
+	Preview bool
 	// Hidden is the other text that styles keep from view.
 	Hidden string
 	// Unrendered is the prose in comments, titles and attributes such as alt.
@@ -49,7 +51,7 @@ func Read(source string) Document {
 	}
 	return Document{
 		Text: r.visible.String(), Preheader: r.preheader.String(), Hidden: r.hidden.String(), Unrendered: r.unrendered.String(),
-		Links: r.links, Truncated: r.steps < 0,
+		Preview: !r.unmarked, Links: r.links, Truncated: r.steps < 0,
 	}
 }
 
@@ -69,6 +71,7 @@ type reader struct {
 	// forOutlook says that the page has markup that only Outlook shows.
 	forOutlook bool
 	lateSheet  bool
+	unmarked   bool // some of the preheader is not marked up as one
 }
 
 func newReader(source string, s *sheet) *reader {
@@ -119,7 +122,8 @@ func (r *reader) text(s string) {
 	case !e.hides():
 		r.visible.write(s, e.style.preformatted, e.style.quotes)
 		r.hidden.lines(1)
-	case len(r.visible.out) == 0 && e.style.preview:
+	case len(r.visible.out) == 0:
+		r.unmarked = r.unmarked || !e.style.preview
 		r.preheader.write(s, false, 0)
 	default:
 		r.hidden.write(s, false, 0)

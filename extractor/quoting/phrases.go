@@ -2,29 +2,29 @@ package quoting
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 //go:embed phrases.txt
 var phraseFile string
 
-type phrase struct{ kind, text string }
-
 type phrasebook struct {
-	has    map[phrase]bool
+	kinds  map[string][]string
 	byKind map[string][]string
 }
 
 var phrases = sync.OnceValue(func() *phrasebook {
-	book := &phrasebook{has: map[phrase]bool{}, byKind: map[string][]string{}}
+	book := &phrasebook{kinds: make(map[string][]string, 300), byKind: map[string][]string{}}
 	for line := range strings.Lines(phraseFile) {
 		kind, list, ok := strings.Cut(strings.TrimSpace(line), ": ")
 		if !ok || kind[0] == '#' {
 			continue
 		}
 		for text := range strings.SplitSeq(list, " | ") {
-			book.has[phrase{kind, text}] = true
+			book.kinds[text] = append(book.kinds[text], kind)
 			book.byKind[kind] = append(book.byKind[kind], text)
 		}
 	}
@@ -33,7 +33,18 @@ var phrases = sync.OnceValue(func() *phrasebook {
 
 // is reports whether text, in any case, is a phrase of that kind.
 func is(kind, text string) bool {
-	return len(text) <= 80 && phrases().has[phrase{kind, strings.ToLower(text)}]
+	var lower [80]byte
+	if len(text) > len(lower) {
+		return false
+	}
+	for i := range len(text) {
+		if lower[i] = text[i]; text[i] >= utf8.RuneSelf {
+			return slices.Contains(phrases().kinds[strings.ToLower(text)], kind)
+		} else if text[i]-'A' < 26 {
+			lower[i] |= 0x20
+		}
+	}
+	return slices.Contains(phrases().kinds[string(lower[:len(text)])], kind)
 }
 
 // subjectSays reads the first prefix of a subject, past any [list] tag.

@@ -53,6 +53,8 @@ type splitter struct {
 	mode Kind
 	// written and attributed say that new text, or a reply's "Ada wrote:", has been seen.
 	written, attributed bool
+	// mark is the sender's own quote mark, such as "|".
+	mark string
 }
 
 // Split divides the text of a message. isReply says that its headers refer to another.
@@ -80,8 +82,8 @@ func Split(text, subject string, isReply bool) Layout {
 	return s.Layout
 }
 
-// mark gives a kind to the text from line i to its end.
-func (s *splitter) mark(i int, kind Kind) {
+// assign gives a kind to the text from line i to its end.
+func (s *splitter) assign(i int, kind Kind) {
 	last := len(s.Sections) - 1
 	switch {
 	case last < 0:
@@ -96,24 +98,24 @@ func (s *splitter) mark(i int, kind Kind) {
 func (s *splitter) step(i int) int {
 	l := s.lines[i]
 	if l.quoted && s.attributed && s.mode != Forwarded {
-		s.mark(i, Quoted)
+		s.assign(i, Quoted)
 		return 1
 	}
 	if intro := s.introduction(i); intro.lines > 0 {
-		s.mark(i, Quoted)
+		s.assign(i, Quoted)
 		return s.enter(i, intro)
 	}
 	switch {
 	case s.mode == Forwarded:
 	case l.quoted:
-		s.mark(i, Quoted)
+		s.assign(i, Quoted)
 		s.mode = New
 		return 1
 	case s.mode == New && s.startsSignature(i):
 		s.mode = Signature
 	}
 	s.written = true
-	s.mark(i, s.mode)
+	s.assign(i, s.mode)
 	return 1
 }
 
@@ -128,15 +130,13 @@ type introduction struct {
 }
 
 func (s *splitter) enter(i int, intro introduction) int {
-	next := i + intro.lines
-	marked := next < len(s.lines) && s.lines[next].quoted
 	switch {
 	case intro.forward, s.mode != Forwarded && s.From == "" && (s.Forward || !s.reply && !s.written && intro.headers):
 		if s.Forward, s.mode = true, Forwarded; s.From == "" {
 			s.From = intro.from
 		}
 	case s.mode == Forwarded && !s.written: // a forward of a forward
-	case marked && s.mode != Forwarded, s.lines[i].quoted && s.mode != Forwarded:
+	case s.mode != Forwarded && (s.lines[i].quoted || s.marksFollow(i+intro.lines, intro.headers)):
 		// The marks say where the history ends, and answers may come between.
 		s.attributed, s.mode = true, New
 	default:
@@ -146,6 +146,24 @@ func (s *splitter) enter(i int, intro introduction) int {
 	return intro.lines
 }
 
+// marksFollow reports whether the history that starts at line i has quote marks.
+// If the sender's are not ">", it learns them.
+func (s *splitter) marksFollow(i int, afterHeaders bool) bool {
+	if i == len(s.lines) {
+		return false
+	}
+	first := s.lines[i].text
+	mark := first[:len(first)-len(strings.TrimLeft(first, "|]#=->%"))]
+	if s.mark == "" && len(mark) <= 4 && strings.ContainsAny(mark, "|]#>%") {
+		s.mark = mark
+		for n := i; n < len(s.lines); n++ {
+			s.lines[n].quoted = s.lines[n].quoted || strings.HasPrefix(s.lines[n].text, mark)
+		}
+	}
+	// A greeting or "[...]" may come first.
+	return s.lines[i].quoted || !afterHeaders && i+1 < len(s.lines) && s.lines[i+1].quoted && len(first) < 30
+}
+
 func (s *splitter) introduction(i int) introduction {
 	text := s.lines[i].text
 	if ruled := text[0] == '-' || text[0] == '_' || text[0] == '='; ruled || text[len(text)-1] == ':' {
@@ -153,9 +171,10 @@ func (s *splitter) introduction(i int) introduction {
 		title, rest, _ := strings.Cut(strings.TrimLeft(text, "-_= "), "--")
 		title = strings.Trim(title, "-_= :")
 		forward := is("forward", title) || ruled && (strings.HasPrefix(title, "Forwarded message from ") || strings.HasPrefix(title, "Forwarded by "))
+		original := ruled && is("original", title)
 		intro := introduction{}
 		if ruled || forward {
-			intro = s.headerBlock(i + 1)
+			intro = s.headerBlock(i+1, forward || original)
 		}
 		if label, value, ok := cutLabel(strings.TrimLeft(rest, "- ")); ok && is("from", label) {
 			intro = introduction{from: value, headers: true}
@@ -163,19 +182,20 @@ func (s *splitter) introduction(i int) introduction {
 		if from, ok := strings.CutPrefix(title, "Forwarded message from "); ok && intro.from == "" {
 			intro.from = from
 		}
-		if intro.headers || forward || ruled && is("original", title) {
+		if intro.headers || forward || original {
 			intro.lines, intro.forward = intro.lines+1, forward
 			return intro
 		}
 	}
-	if intro := s.headerBlock(i); intro.headers {
+	if intro := s.headerBlock(i, false); intro.headers {
 		return intro
 	}
 	return s.attribution(i)
 }
 
 // headerBlock reads the From, To, Date and Subject lines that start at line i.
-func (s *splitter) headerBlock(i int) introduction {
+// Under a title that announces them, a From line is enough.
+func (s *splitter) headerBlock(i int, announced bool) introduction {
 	var intro introduction
 	fields := 0
 	for n := 0; i+n < len(s.lines) && n < 20 && n <= intro.lines+1; n++ { // one line may be a wrapped value
@@ -190,7 +210,10 @@ func (s *splitter) headerBlock(i int) introduction {
 		}
 	}
 	// An itinerary has From, To and Date too, but no address, and seldom a fourth.
-	if intro.headers = intro.from != "" && (fields >= 3 && s.reply || fields >= 3 && s.Forward || fields >= 1 && strings.Contains(intro.from, "@") && (fields >= 2 || s.reply || s.Forward)); !intro.headers {
+	if s.reply || s.Forward {
+		fields++
+	}
+	if intro.headers = strings.Contains(intro.from, "@") && fields >= 2 || intro.from != "" && (fields >= 4 || announced); !intro.headers {
 		return introduction{}
 	}
 	return intro
@@ -235,49 +258,4 @@ func author(text string) string {
 		return strings.TrimLeft(name[max(strings.LastIndexAny(name, `"„“«`), 0):], `"„“«`) + " " + address + ">"
 	}
 	return address + ">"
-}
-
-// startsSignature reports whether line i opens a footer: a short run of lines
-// that ends the sender's own text.
-func (s *splitter) startsSignature(i int) bool {
-	text := s.lines[i].text
-	switch {
-	case !s.written || len(text) > 80:
-		return false
-	case text == "--":
-		return s.footerFollows(i, 25, false)
-	case strings.HasPrefix(text, "________________") && i+1 < len(s.lines):
-		return strings.Contains(s.lines[i+1].text, "mailing list") && s.footerFollows(i, 8, false)
-	case len(text) > 40:
-		return false
-	}
-	lower := strings.ToLower(text)
-	if slices.ContainsFunc(phrases().byKind["device"], func(start string) bool { return strings.HasPrefix(lower, start) }) {
-		return s.footerFollows(i, 1, true)
-	}
-	return is("closing", strings.TrimRight(lower, ",.! ")) && s.footerFollows(i, 8, true)
-}
-
-// footerFollows reports whether at most limit lines of the sender's follow line
-// i. Where only a guess says that a footer starts, they must look like one.
-func (s *splitter) footerFollows(i, limit int, guessed bool) bool {
-	for n := i + 1; n < len(s.lines); n++ {
-		l := s.lines[n]
-		if l.quoted || guessed && l.text == "--" || s.introduction(n).lines > 0 {
-			break
-		}
-		if n-i > limit || guessed && saysMore(l.text) {
-			return false
-		}
-	}
-	return true
-}
-
-// saysMore reports whether a line is more than a name, a title or an address.
-func saysMore(text string) bool {
-	upper := strings.ToUpper(text)
-	words := strings.Count(text, " ") + 1
-	return words > 10 || words > 5 && strings.HasSuffix(text, ".") || strings.HasSuffix(text, "?") || strings.ContainsAny(text, "€$£") ||
-		strings.Contains(upper, "IBAN") || strings.Contains(upper, " EUR") ||
-		slices.ContainsFunc([]string{"PS ", "PS:", "PS.", "P.S", "PD:", "P.D", "NB:", "N.B"}, func(p string) bool { return strings.HasPrefix(upper, p) })
 }

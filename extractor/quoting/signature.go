@@ -1,0 +1,52 @@
+package quoting
+
+import (
+	"slices"
+	"strings"
+)
+
+// startsSignature reports whether line i opens a footer: a short run of lines
+// that ends the sender's own text.
+func (s *splitter) startsSignature(i int) bool {
+	text := s.lines[i].text
+	switch {
+	case !s.written || len(text) > 80:
+		return false
+	case text == "--":
+		return s.footerFollows(i, 25, false)
+	case strings.HasPrefix(text, "________________") && i+1 < len(s.lines):
+		return strings.Contains(s.lines[i+1].text, "mailing list") && s.footerFollows(i, 8, false)
+	case len(text) > 40:
+		return false
+	}
+	if slices.ContainsFunc(phrases().byKind["device"], func(start string) bool {
+		return len(text) >= len(start) && text[0]|0x20 == start[0] && strings.EqualFold(text[:len(start)], start)
+	}) {
+		return s.footerFollows(i, 1, true)
+	}
+	return is("closing", strings.TrimRight(text, ",.! ")) && s.footerFollows(i, 8, true)
+}
+
+// footerFollows reports whether at most limit lines of the sender's follow line
+// i. Where only a guess says that a footer starts, they must look like one.
+func (s *splitter) footerFollows(i, limit int, guessed bool) bool {
+	for n := i + 1; n < len(s.lines); n++ {
+		l := s.lines[n]
+		if l.quoted || guessed && l.text == "--" || s.introduction(n).lines > 0 {
+			break
+		}
+		if n-i > limit || guessed && saysMore(l.text) {
+			return false
+		}
+	}
+	return true
+}
+
+// saysMore reports whether a line is more than a name, a title or an address.
+func saysMore(text string) bool {
+	upper := strings.ToUpper(text)
+	words := strings.Count(text, " ") + 1
+	return words > 10 || words > 5 && strings.HasSuffix(text, ".") || strings.HasSuffix(text, "?") || strings.ContainsAny(text, "€$£") ||
+		strings.Contains(upper, "IBAN") || strings.Contains(upper, " EUR") ||
+		slices.ContainsFunc([]string{"PS ", "PS:", "PS.", "P.S", "PD:", "P.D", "NB:", "N.B"}, func(p string) bool { return strings.HasPrefix(upper, p) })
+}
