@@ -19,6 +19,7 @@ func (r *reader) readHeaders(header rfc822.Header) {
 	card.Subject = plaintext.Line(r.clean(header.Text("Subject")), maxSubject)
 	if date := rfc822.Date(header.Get("Date")); !date.IsZero() {
 		card.Date = date
+		_, h.Zone = date.Zone()
 	}
 
 	from := rfc822.Addresses(header.Get("From"), 2)

@@ -80,7 +80,7 @@ func (r *reader) summarize() {
 		Date: r.Card.Date, Bulk: r.Card.Kind == KindList,
 	})
 	// A quote may run across the join of two sections, and so not be in the text.
-	summary.Facts = slices.DeleteFunc(summary.Facts, func(f facts.Fact) bool { return !r.quotes(f.Quote) })
+	summary.Facts = slices.DeleteFunc(summary.Facts, func(f facts.Fact) bool { return !r.quotes(f.Quote) || f.Value == "" || !isValue(f.Value) })
 	if summary.Request != nil && !r.quotes(summary.Request.Quote) {
 		summary.Request = nil
 	}

@@ -56,6 +56,8 @@ type Headers struct {
 	To         []Address `json:"to,omitempty"`
 	Cc         []Address `json:"cc,omitempty"`
 	ReplyTo    []Address `json:"reply_to,omitempty"`
+	// Zone is the Date header's offset from UTC, in seconds.
+	Zone int `json:"zone,omitempty"`
 	// SingleFrom reports exactly one From header, with exactly one address.
 	SingleFrom bool `json:"single_from,omitempty"`
 	// Automatic marks mail that RFC 3834 forbids answering automatically:
@@ -88,6 +90,9 @@ const (
 	SectionSignature = quoting.Signature
 	SectionForwarded = quoting.Forwarded
 )
+
+// SentAt returns the card's date in the sender's zone, where "tomorrow" is counted.
+func (r *Result) SentAt() time.Time { return r.Card.Date.In(time.FixedZone("", r.Headers.Zone)) }
 
 // NewText returns what the sender wrote this time.
 func (r *Result) NewText() string { return r.join(SectionNew, SectionNew) }

@@ -45,7 +45,7 @@ func (r *Result) fault() string {
 		return "too much text in a list"
 	case slices.ContainsFunc(card.Flags, func(f Flag) bool { return f.Detail != "" || !isFlagName(f.Name) }):
 		return "a flag that a worker cannot raise"
-	case slices.ContainsFunc(card.Facts, func(f facts.Fact) bool { return f.ByModel || !r.quotes(f.Quote) }),
+	case slices.ContainsFunc(card.Facts, func(f facts.Fact) bool { return f.ByModel || f.Value == "" || !r.quotes(f.Quote) }),
 		card.Request != nil && (card.Request.ByModel || !r.quotes(card.Request.Quote)):
 		return "a quote that is not in the text"
 	case auth.DKIM != DKIMPass && (auth.Domain != "" || auth.Aligned),
@@ -88,6 +88,11 @@ func consistsOf(s, extra string) bool {
 func isHost(s string) bool { return len(s) <= 253 && consistsOf(s, ".-_") }
 
 func isThread(s string) bool { return len(s) == threadLength && consistsOf(s, "_") }
+
+// isValue accepts a normalised amount, date, account or reference, and no sentence.
+func isValue(s string) bool {
+	return len(s) <= 64 && strings.Count(s, " ") <= 1 && plaintext.Line(s, len(s)) == s
+}
 
 func isMediaType(s string) bool {
 	return len(s) <= 80 && strings.Count(s, "/") == 1 && consistsOf(s, "/.+-_")

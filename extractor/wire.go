@@ -140,34 +140,40 @@ func (h *Headers) code(c *codec) {
 	list(c, &h.To, maxRecipients, (*Address).code)
 	list(c, &h.Cc, maxRecipients, (*Address).code)
 	list(c, &h.ReplyTo, maxRecipients, (*Address).code)
+	const day = 24 * 60 * 60
+	zone := h.Zone + day
+	if c.number(&zone, 2*day); c.reading {
+		h.Zone = zone - day
+	}
 	c.flag(&h.SingleFrom)
 	c.flag(&h.Automatic)
 }
 
 func codeSummary(s *facts.Summary, c *codec) {
 	list(c, &s.Facts, facts.MaxFacts, func(f *facts.Fact, c *codec) {
-		c.line((*string)(&f.Kind), maxValue)
-		c.line(&f.Value, maxValue)
+		c.token((*string)(&f.Kind), isValue)
+		c.token(&f.Value, isValue)
 		c.flag(&f.Ambiguous)
 		c.text(&f.Quote, 4*facts.MaxQuote)
 		c.flag(&f.ByModel)
 	})
 	optional(c, &s.Request, func(r *facts.Request, c *codec) {
 		choice(c, &r.Kind, facts.RequestKinds()...)
-		c.line(&r.Due, maxValue)
+		c.token(&r.Due, isValue)
 		c.text(&r.Quote, 4*facts.MaxQuote)
 		c.flag(&r.ByModel)
 	})
 	optional(c, &s.Invoice, func(i *facts.Invoice, c *codec) {
 		for _, field := range []*string{&i.Number, &i.Amount, &i.Currency, &i.Due, &i.Account} {
-			c.line(field, maxValue)
+			c.token(field, isValue)
 		}
 		c.flag(&i.DueAmbiguous)
 	})
 	optional(c, &s.Event, func(e *facts.Event, c *codec) {
-		for _, field := range []*string{&e.Title, &e.Start, &e.End, &e.Location} {
-			c.line(field, maxValue)
-		}
+		c.line(&e.Title, maxValue)
+		c.line(&e.Location, maxValue)
+		c.token(&e.Start, isValue)
+		c.token(&e.End, isValue)
 		c.flag(&e.Ambiguous)
 		c.flag(&e.Cancelled)
 	})

@@ -40,8 +40,9 @@ func Addresses(s string, limit int) []Address {
 			}
 			s = s[1:]
 		default:
-			token, s = cutAtom(s)
-			list.word(token, false)
+			var encoded bool
+			token, s, encoded = cutAtom(s)
+			list.word(token, encoded)
 		}
 	}
 	list.separator()
@@ -53,7 +54,7 @@ func Addresses(s string, limit int) []Address {
 
 type word struct {
 	text      string
-	isAddress bool // it has an @ outside quotes
+	isAddress bool // it has an @ outside quotes and encoded words
 }
 
 type addressList struct {
@@ -147,14 +148,14 @@ func cutAngle(s string) (inside, rest string) {
 
 // cutAtom reads up to the next special character. An encoded word is taken
 // whole, since senders leave commas and brackets in them.
-func cutAtom(s string) (atom, rest string) {
+func cutAtom(s string) (atom, rest string, encoded bool) {
 	if after, ok := strings.CutPrefix(s, "=?"); ok {
 		if _, _, rest, ok := cutWord(after); ok {
-			return s[:len(s)-len(rest)], rest
+			return s[:len(s)-len(rest)], rest, true
 		}
 	}
 	if end := strings.IndexAny(s[1:], " \t(\"<,;:"); end >= 0 {
-		return s[:end+1], s[end+1:]
+		return s[:end+1], s[end+1:], false
 	}
-	return s, ""
+	return s, "", false
 }
