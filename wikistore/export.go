@@ -135,7 +135,7 @@ func (s *Store) Repair(ctx context.Context) error {
 				return err
 			}
 		}
-		return nil
+		return s.dir.Prune() // what a repack that was cut short left, perhaps torn
 	})
 	s.repaired.Store(err == nil)
 	return err

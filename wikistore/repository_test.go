@@ -65,6 +65,13 @@ func TestTheRepositoryRecovers(t *testing.T) {
 		"manifest lost": remove("chiusa-packs.json"),
 		"behind":        func(w *wiki) { w.git("update-ref", "refs/heads/main", "main~15") },
 		"git gc":        func(w *wiki) { w.git("gc", "--quiet", "--prune=now") },
+		"packed, then torn": func(w *wiki) {
+			loose := w.looseObjects()
+			must(0, w.Repack(t.Context(), 0))
+			for _, file := range loose {
+				must(0, os.WriteFile(file, nil, 0o600))
+			}
+		},
 		"torn": func(w *wiki) {
 			for i, file := range append(w.looseObjects(), filepath.Join(w.Path(), "refs", "heads", "main"), filepath.Join(w.Path(), "HEAD")) {
 				must(0, os.Truncate(file, int64(i%7)))

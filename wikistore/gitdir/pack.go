@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"chiusa/wikistore/gitobj"
 )
@@ -91,7 +90,7 @@ func (d *Dir) Repack(keep []Pack, pack Pack, fill func(*gitobj.PackWriter) error
 	if err := d.adopt(append(slices.Clone(keep), pack)); err != nil {
 		return err
 	}
-	return d.prune(writer.Has)
+	return d.Prune()
 }
 
 func (d *Dir) adopt(packs []Pack) error {
@@ -113,17 +112,6 @@ func (d *Dir) adopt(packs []Pack) error {
 		}
 	}
 	return nil
-}
-
-// prune needs no lock: an object that a writer puts back is in the pack too.
-func (d *Dir) prune(packed func(gitobj.Hash) bool) error {
-	loose, err := fs.Glob(os.DirFS(d.Path), "objects/[0-9a-f][0-9a-f]/*")
-	for _, name := range loose {
-		if hash, ok := gitobj.ParseHash(strings.ReplaceAll(strings.TrimPrefix(name, "objects/"), "/", "")); ok && packed(hash) {
-			err = errors.Join(err, os.Remove(d.file(name)))
-		}
-	}
-	return err
 }
 
 func syncFolder(path string) error {

@@ -65,12 +65,9 @@ func NewPackWriter(file PackFile) *PackWriter {
 	return p
 }
 
-// Has reports whether the object is in the pack.
-func (p *PackWriter) Has(hash Hash) bool { return p.offsets[hash] != 0 }
-
 // Add adds the next version of what name stands for, unless it is there already.
 func (p *PackWriter) Add(name string, object Object) error {
-	if p.Has(object.Hash) {
+	if p.offsets[object.Hash] != 0 {
 		return nil
 	}
 	kind, data := object.Type, object.Data

@@ -56,7 +56,8 @@ func CleanText(body string) (Text, error) {
 		case kept == front:
 			return Text{body, joinsSafely(front)}, nil
 		case strings.TrimSpace(kept) == "":
-			body = opening[:strings.Index(opening, fence)] + rest
+			mark, _, _ := strings.Cut(opening, fence) // the byte order mark, if any
+			body = mark + rest
 		default:
 			body = opening + kept + closing + rest
 		}
