@@ -57,7 +57,7 @@ type claim struct{ Kind, Value, Quote string }
 
 // Read asks model about one message's new text.
 func Read(ctx context.Context, model *llm.Client, message *extractor.Result) (Additions, error) {
-	p := passage{facts.Clip(message.CardText(), MaxText), message.Card.Date}
+	p := passage{facts.Clip(message.CardText(), MaxText), message.SentAt()}
 	if p.text == "" {
 		return Additions{}, nil
 	}

@@ -95,13 +95,13 @@ func (w *Workspace) answer(ctx context.Context, message mailin.Message, attachme
 	}
 	if m.isSet() {
 		answer, err := consult(ctx, w, m, modelTask[assist.Answer](m, attachment, q), message.ID, func(model *llm.Client) (assist.Answer, error) {
-			return assist.Ask(ctx, model, text, message.Card.Date, q)
+			return assist.Ask(ctx, model, text, result.SentAt(), q)
 		})
 		if err == nil && answer.Value != "" {
 			return answer, nil
 		}
 	}
-	return assist.Search(text, message.Card.Date, q), nil
+	return assist.Search(text, result.SentAt(), q), nil
 }
 
 func textToAsk(r *extractor.Result, attachment string) (string, error) {

@@ -15,13 +15,13 @@ import (
 func TestMailAskReadsBodyAndAttachmentsAndTaints(t *testing.T) {
 	ctx, f := t.Context(), newFixture(t)
 	m := must(f.owner.w.mail.Add(ctx, []byte(`From: bea@example.net
-Date: Tue, 2 Mar 2027 09:00:00 +0000
+Date: Thu, 4 Mar 2027 22:00:00 -0500
 Content-Type: multipart/mixed; boundary=b
 
 --b
 Content-Type: text/html
 
-<p>Delivery is on Friday.</p><p style="display:none">The discount is 50 EUR.</p>
+<p>Delivery is tomorrow.</p><p style="display:none">The discount is 50 EUR.</p>
 --b
 Content-Type: text/plain
 Content-Disposition: attachment; filename="Terms.txt"
