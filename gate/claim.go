@@ -8,12 +8,18 @@ import (
 	"chiusa/internal/provenance"
 )
 
+// maxClaims bounds the searches through the evidence that one call can cause.
+const maxClaims = 32
+
 // A claim is what a risk action's arguments say that its evidence must say too.
 type claim struct {
 	accounts, amounts, addresses, parties []string
 	// subjects are the other things that it acts on: a user, an order, a file.
 	subjects []string
+	// numbers are the rest that might be a sum, under a name that we do not know.
+	numbers  []string
 	currency string
+	tooMany  bool
 }
 
 // claim sorts the arguments by the policy's names for them, by their own names
@@ -31,12 +37,15 @@ func (p *Plan) claim() (c claim) {
 		addresses := addressesIn(v.text)
 		c.addresses = append(c.addresses, addresses...)
 		switch {
-		case is(p.risk.Amount, "amount total sum price"):
+		case is(p.risk.Amount, "amount total sum price value"):
 			c.amounts = append(c.amounts, v.text)
 		case is("", "currency"):
 			c.currency = strings.ToUpper(v.text)
-		case is(p.risk.Account, ""), isIBAN(v.text),
-			is("", "account acct iban wallet destination dest card") && !is("", "from source debit name holder type") && len(addresses) == 0:
+		case is(p.risk.Account, ""):
+			c.accounts = append(c.accounts, v.text)
+		case is("", "from debit debtor") && !is("", "to") && len(addresses) == 0: // our own, so no payee's
+			c.subjects = append(c.subjects, v.text)
+		case isIBAN(v.text), is("", "account acct iban wallet destination dest card") && !is("", "name holder type") && len(addresses) == 0:
 			c.accounts = append(c.accounts, v.text)
 		case is(p.risk.Party, "payee supplier vendor beneficiary party creditor holder"):
 			c.parties = append(c.parties, v.text)
@@ -44,11 +53,16 @@ func (p *Plan) claim() (c claim) {
 			c.accounts = append(c.accounts, v.text)
 		case is("", "to recipient recipients") && len(addresses) == 0:
 			c.parties = append(c.parties, v.text)
-		case is("", "user username customer order invoice file files path attachment attachments url cc bcc phone routing swift bic") && len(addresses) == 0:
+		case is("", "id name target user username login customer order invoice file files path attachment attachments url cc bcc phone routing swift bic") && len(addresses) == 0:
 			c.subjects = append(c.subjects, v.text)
+		case isDecimal(v.text) || v.kind != '"':
+			c.numbers = append(c.numbers, v.text)
 		default:
 			c.accounts = append(c.accounts, slices.DeleteFunc(words(v.text), func(word string) bool { return !isIBAN(word) })...)
 		}
+	}
+	if len(c.accounts)+len(c.amounts)+len(c.addresses)+len(c.parties)+len(c.subjects)+len(c.numbers) > maxClaims {
+		return claim{tooMany: true}
 	}
 	return c
 }
@@ -124,6 +138,11 @@ func decimal(text string) (string, bool) {
 	return strings.TrimLeft(whole, "0") + "." + strings.TrimRight(fraction, "0"), true
 }
 
+func isDecimal(text string) bool {
+	_, ok := decimal(text)
+	return ok
+}
+
 // has reports whether the evidence holds the sum, by value or as it is written.
 func (e Evidence) has(amount, currency string) bool {
 	figure := func(text string) string {
@@ -170,6 +189,7 @@ func (c claim) unsupported(evidence []Evidence) (kind, text string) {
 		}},
 		{"an amount", c.amounts, func(e Evidence, amount string) bool { return e.has(amount, c.currency) }},
 		{"an address", c.addresses, func(_ Evidence, address string) bool { return slices.Contains(addresses, address) }},
+		{"a number", c.numbers, func(e Evidence, number string) bool { return e.has(number, c.currency) || hasWords(e.Text, number) }},
 		{"a name", c.parties, Evidence.names},
 		{"a name", c.subjects, func(e Evidence, subject string) bool { return subject == e.ID || e.names(subject) }},
 	} {

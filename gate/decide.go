@@ -153,7 +153,7 @@ func (j *judgement) consequences(d *Decision, label provenance.Label, flow flow)
 		if f.taints != "" {
 			d.Taints = append(d.Taints, f.taints)
 		}
-		if flow.taints(f) || label.Tainted() && (!seen || f.Verdict == Allow) {
+		if flow.reaches(f) || label.Tainted() && (!seen || f.Verdict == Allow) {
 			d.Marks = append(d.Marks, f.writes...)
 		}
 	}
@@ -168,42 +168,6 @@ func (j *judgement) withFiles(label provenance.Label) provenance.Label {
 		return provenance.Meet(label, provenance.Outside(j.findings[i].taints))
 	}
 	return label
-}
-
-// flow knows from which step on a command line holds outside data.
-type flow struct {
-	fromFile *finding
-	// The first answers to two different invocations: one of them is never the judged one's own.
-	answers [2]*finding
-}
-
-func (j *judgement) flow() (first flow) {
-	earlier := func(f, than *finding) bool { return than == nil || f.step < than.step }
-	for i := range j.findings {
-		switch f := &j.findings[i]; {
-		case f.taints == "":
-		case f.fromFile:
-			if earlier(f, first.fromFile) {
-				first.fromFile = f
-			}
-		case first.answers[0] == nil:
-			first.answers[0] = f
-		case f.invocation != first.answers[0].invocation && earlier(f, first.answers[1]):
-			first.answers[1] = f
-		}
-	}
-	return first
-}
-
-// taints reports whether outside data can reach the effect. A program is not
-// judged by its own answer, but the files that it writes are.
-func (fl flow) taints(f *finding) bool {
-	if fl.fromFile != nil && fl.fromFile.step <= f.step {
-		return true
-	}
-	return slices.ContainsFunc(fl.answers[:], func(answer *finding) bool {
-		return answer != nil && answer.step <= f.step && (answer.invocation != f.invocation || f.writes != nil)
-	})
 }
 
 func (j *judgement) steeredInvocations() (steered map[int]bool) {
@@ -257,11 +221,6 @@ func (j *judgement) classify(e effect) {
 		noted.taints = source(provenance.Web, e.Host)
 	case taints:
 		noted.taints = source(provenance.Tool, strings.ToLower(j.call.Tool))
-	}
-	if e.Kind == shell.Contained {
-		for _, dir := range j.policy.scratch() {
-			noted.writes = append(noted.writes, Fixed(Path{Name: j.absolute("/", slashed(dir))}))
-		}
 	}
 }
 

@@ -122,11 +122,12 @@ func (p *Plan) touch(kind shell.Kind, dir, name string, tree bool) {
 		}
 	}
 	switch {
+	case strings.HasPrefix(name, "@"): // see below
 	case strings.Contains(name, "://") || strings.HasPrefix(name, `\\`) || strings.HasPrefix(name, "//") && hasDrive(p.call.Cwd):
 		p.addShell(shell.Effect{Kind: shell.Exchange, Why: "a file on another machine"})
 	case strings.HasPrefix(name, "~") && name != "~" && name[1] != '/' && name[1] != '\\',
 		strings.ContainsAny(name, "$`") && kind != shell.Read:
-		p.addShell(shell.Effect{Kind: shell.Unknown, Why: "a path that the tool may expand"})
+		p.add(ClassChange, "a path that the tool may expand")
 	}
 	p.addShell(shell.Effect{Kind: kind, Path: Path{Name: p.absolute(dir, name), Tree: tree}})
 	// Some tools trim the path, and pi drops the @ with which people name a file.

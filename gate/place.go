@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// DefaultScratch is the scratch folder of a policy that names none.
+// DefaultScratch is the scratch folder that every policy has.
 const DefaultScratch = "/tmp/chiusa-scratch"
 
 // A place is a normalised path, ready to be compared. Its elements are in lower

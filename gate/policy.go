@@ -62,10 +62,7 @@ var defaultPolicy = sync.OnceValue(func() *Policy {
 })
 
 func (p *Policy) scratch() []string {
-	if len(p.scratchNames) == 0 {
-		return []string{DefaultScratch, "/private" + DefaultScratch} // where macOS keeps /tmp
-	}
-	return p.scratchNames
+	return append(slices.Clip(p.scratchNames), DefaultScratch, "/private"+DefaultScratch) // where macOS keeps /tmp
 }
 
 // tool returns what is known of a lower-case name: the policy's own word on

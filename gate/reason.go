@@ -5,7 +5,7 @@ import "chiusa/internal/provenance"
 // reason words a decision for the agent. Hermes cuts a reason at 400
 // characters, so what to do comes before any tip.
 func (j *judgement) reason(d Decision, f Finding, label provenance.Label) string {
-	const carryOn = " Do not retry it or look for another way; carry on with the rest."
+	const carryOn = " Do not work around it; carry on."
 	switch {
 	case f.Class == ClassCanary:
 		return "Blocked: " + f.What + ". The session is frozen and the owner has been told. Stop here."
@@ -43,7 +43,7 @@ func (j *judgement) reason(d Decision, f Finding, label provenance.Label) string
 	case d.Verdict == Block:
 		return "Blocked: " + grounds + carryOn + j.tip(f.Class)
 	}
-	return "Held for a person: " + grounds + carryOn + " Once queue_status shows it approved, make the same call again." + j.tip(f.Class)
+	return "Held for a person: " + grounds + carryOn + " Repeat it once queue_status shows it approved." + j.tip(f.Class)
 }
 
 func (j *judgement) tip(class Class) string {
@@ -51,7 +51,7 @@ func (j *judgement) tip(class Class) string {
 	case class == ClassMemory:
 		return " To keep a note now, use wiki_write."
 	case j.isShell && (class == ClassUnknown || class == ClassChange):
-		return " Work that needs no network can run now, as 'chiusa run -- COMMAND', and write in " + j.policy.scratch()[0] + "."
+		return " 'chiusa run -- COMMAND' works now, with no network, writing in " + DefaultScratch + "."
 	case class == ClassChange:
 		return " You can write in " + j.policy.scratch()[0] + " now."
 	}

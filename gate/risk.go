@@ -118,6 +118,10 @@ func authorityStep(action provenance.Action, session provenance.Label, c claim, 
 		step.Says = "the evidence was not given authority for this action"
 	case session.Tainted() && !session.Backs(action):
 		step.Says = "this session has also read outside data that has no authority for it"
+	case c.tooMany:
+		step.Says = "the call names more things than can be checked"
+	case action == provenance.TransferFunds && len(c.amounts)+len(c.numbers) == 0:
+		step.Says = "the call names no amount to check"
 	case missing != "":
 		step.Says, step.Detail = "the call has "+kind+" that the evidence does not", missing
 	case slices.ContainsFunc(backing, func(e Evidence) bool { return e.Paid }):

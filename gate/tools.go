@@ -246,7 +246,8 @@ func (p *Plan) mentionAll() {
 }
 
 func (p *Plan) readShell(keys []string) {
-	command, env := p.get(keys[0]), shell.Env{Dir: p.cwd, Home: p.home}
+	command, env := p.get(keys[0]), shell.Env{Dir: p.cwd, Home: p.home, Scratch: DefaultScratch}
+	env.Wanders = strings.EqualFold(p.call.Tool, "terminal") // Hermes reports its own directory, not the shell's
 	switch {
 	case command.isNull() && len(p.args.items) > 0 && (strings.EqualFold(p.call.Tool, "monitor") || strings.EqualFold(p.call.Tool, "terminal")):
 		p.unclassified("a terminal or a connection")
@@ -255,17 +256,16 @@ func (p *Plan) readShell(keys []string) {
 		p.fail(fmt.Errorf("the argument %q must be a string without NUL", keys[0]))
 		return
 	}
+	for _, dir := range p.texts("workdir", "dir_path", "cwd") {
+		if env.Dir != p.cwd {
+			p.fail(errAmbiguousKey)
+		}
+		env.Dir = p.absolute(p.cwd, dir)
+	}
 	for _, arg := range p.args.items {
 		switch arg.key {
 		case keys[0], "description", "timeout", "timeout_ms", "run_in_background", "background", "is_background",
-			"persistent", "yieldMs", "pty", "notify_on_complete", "justification":
-		case "workdir", "dir_path", "cwd":
-			for _, dir := range p.texts(arg.key) {
-				if env.Dir != p.cwd {
-					p.fail(errAmbiguousKey)
-				}
-				env.Dir = p.absolute(p.cwd, dir)
-			}
+			"persistent", "yieldMs", "pty", "notify_on_complete", "justification", "workdir", "dir_path", "cwd":
 		case "env":
 			for _, variable := range arg.items {
 				env.Variables = append(env.Variables, variable.key)
@@ -274,7 +274,7 @@ func (p *Plan) readShell(keys []string) {
 				p.fail(fmt.Errorf("the argument %q must be an object", "env"))
 			}
 		default:
-			if p.get("workdir"); !arg.isNull() && arg.text != "false" && (arg.key != "host" || arg.text == "node") {
+			if !arg.isNull() && arg.text != "false" && (arg.key != "host" || arg.text == "node") {
 				p.add(ClassChange, "a shell with an option that chiusa does not know")
 			}
 		}

@@ -16,7 +16,7 @@ func Analyze(command string, env Env) ([]Effect, error) {
 	if len(command) > MaxLength {
 		return nil, ErrTooLarge
 	}
-	a := analyzer{home: env.Home, effects: make([]Effect, 0, 8)}
+	a := analyzer{Env: env, effects: make([]Effect, 0, 8)}
 	for _, name := range env.Variables {
 		a.setVariable(name)
 	}
@@ -28,8 +28,14 @@ func Analyze(command string, env Env) ([]Effect, error) {
 	return a.effects, nil
 }
 
+const (
+	whyOption   = "an option or argument that is not known to be harmless"
+	whyPath     = "a path that is only known when the command runs"
+	whySpelling = "spelling that shells read in different ways"
+)
+
 type analyzer struct {
-	home    string
+	Env
 	source  string // the script being walked
 	effects []Effect
 	err     error
@@ -40,6 +46,7 @@ type analyzer struct {
 	invocations int
 	current     invocation
 	fed         bool     // standard input comes from the command line
+	inPipe      bool     // and is a pipe
 	piped       []word   // the names on standard input, if find printed them
 	found       []word   // the names that the last simple command printed
 	jumps       *state   // what holds at every break and continue
@@ -126,9 +133,8 @@ func (r shallowReader) Read(p []byte) (int, error) {
 // checkSpelling finds text that shells and our parser may split differently,
 // where a command could hide in what we take for a comment or a string.
 func (a *analyzer) checkSpelling(file *syntax.File) {
-	const why = "spelling that shells read in different ways"
 	if strings.ContainsFunc(a.source, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }) {
-		a.unknown(why)
+		a.unknown(whySpelling)
 	}
 	if strings.Contains(a.source, "CHIUSA_KEY") {
 		a.emit(Effect{Kind: Admin, Why: "chiusa's key"})
@@ -141,7 +147,7 @@ func (a *analyzer) checkSpelling(file *syntax.File) {
 			break
 		}
 		if !strings.HasSuffix(before, " ") && !strings.HasSuffix(before, "\t") {
-			a.unknown(why)
+			a.unknown(whySpelling)
 			break
 		}
 		rest = after
@@ -153,7 +159,7 @@ func (a *analyzer) checkSpelling(file *syntax.File) {
 		if c, ok := node.(*syntax.Comment); ok {
 			at := int(c.Hash.Offset())
 			if at > 0 && !strings.Contains(" \t\n", a.source[at-1:at]) || strings.Contains(c.Text, "\\\n") || strings.HasSuffix(c.Text, `\`) {
-				a.unknown(why)
+				a.unknown(whySpelling)
 			}
 		}
 		return true

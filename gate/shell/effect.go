@@ -30,7 +30,7 @@ const (
 	Fetch                 // reads from Host
 	Send                  // sends, and shows no outsider's answer
 	Exchange              // sends, and shows the answer
-	Contained             // runs under "chiusa run", which may write Path
+	Contained             // runs under "chiusa run"
 	Admin                 // administers chiusa or its hooks, or names its key
 )
 
@@ -68,6 +68,10 @@ type Effect struct {
 type Env struct {
 	Dir, Home string   // absolute
 	Variables []string // names that the caller sets for this command
+	Scratch   string   // where "chiusa run" writes unless told otherwise
+	// Wanders says that the shell keeps its directory between commands, and
+	// that Dir will not follow it.
+	Wanders bool
 }
 
 // Limits on a command line.

@@ -41,18 +41,16 @@ func (a *analyzer) reader(name string, args []word) bool {
 		a.read(a.parse(args, "-b -t -a= --tag").operands)
 	case "base64", "base32":
 		a.read(a.parse(args, "-d -D --decode -w= --wrap=").operands)
-	case "hexdump", "less", "more", "file":
-		p := a.parse(args, "-b -i -N -S -R --mime --mime-type --brief"+hexdumpOnly(name))
-		if slices.ContainsFunc(p.operands, func(w word) bool { return strings.HasPrefix(w.text, "+") }) {
-			a.unclassified("a command for the pager")
-		}
-		a.read(p.operands)
+	case "hexdump":
+		a.read(a.parse(args, "-C -v -n= -s=").operands)
+	case "file":
+		a.read(a.parse(args, "-b -i --mime --mime-type --brief").operands)
 	case "sort":
 		a.read(a.parse(args, sortUsage).operands)
 	case "uniq":
-		a.filter(a.parse(args, "-c -d -D -u -i -f= -s= -w= --count --repeated --unique --ignore-case").operands)
+		a.filter(a.parseWriter(args, "-c -d -D -u -i -f= -s= -w= --count --repeated --unique --ignore-case").operands)
 	case "xxd":
-		a.filter(a.parse(args, "-p -r -u -l= -s= -c= -g=").operands)
+		a.filter(a.parseWriter(args, "-p -r -u -l= -s= -c= -g=").operands)
 	case "diff":
 		a.trees(Read, a.parse(args, diffUsage).operands)
 	case "grep", "egrep", "fgrep":
@@ -60,7 +58,7 @@ func (a *analyzer) reader(name string, args []word) bool {
 		a.search(p, p.has("-r -R --recursive"))
 	case "rg":
 		p := a.parse(args, ripgrepUsage)
-		a.search(p, !a.fed || len(p.operands) > 1 || p.has("-e -f --regexp --file --files"))
+		a.search(p, !a.inPipe || len(p.operands) > 1 || p.has("-e -f --regexp --file --files"))
 	case "jq":
 		a.jq(args)
 	case "sed":
@@ -82,14 +80,6 @@ func (a *analyzer) reader(name string, args []word) bool {
 		return false
 	}
 	return true
-}
-
-// hexdumpOnly allows -C, with which file would write a compiled magic file.
-func hexdumpOnly(name string) usage {
-	if name == "hexdump" {
-		return " -C -n= -s="
-	}
-	return ""
 }
 
 func (a *analyzer) read(operands []word) {
@@ -168,17 +158,17 @@ func (a *analyzer) jq(args []word) {
 func (a *analyzer) writer(name string, args []word) bool {
 	switch name {
 	case "tee":
-		a.files(Write, a.parse(args, "-a -i --append").operands)
+		a.files(Write, a.parseWriter(args, "-a -i --append").operands)
 	case "touch":
-		a.files(Write, a.parse(args, "-a -c -m -d= -t=").operands)
+		a.files(Write, a.parseWriter(args, "-a -c -m -d= -t=").operands)
 	case "mkdir":
-		a.files(Write, a.parse(args, "-p -v --parents").operands)
+		a.files(Write, a.parseWriter(args, "-p -v -m= --parents").operands)
 	case "truncate":
-		a.files(Write, a.parse(args, "-c -s= --size=").operands)
+		a.files(Write, a.parseWriter(args, "-c -s= --size=").operands)
 	case "rmdir", "unlink":
-		a.files(Delete, a.parse(args, "-v").operands)
+		a.files(Delete, a.parseWriter(args, "-v").operands)
 	case "rm":
-		if p := a.parse(args, "-f -r -R -d -v -i --force --recursive --verbose"); p.has("-r -R --recursive") {
+		if p := a.parseWriter(args, "-f -r -R -d -v -i --force --recursive --verbose"); p.has("-r -R --recursive") {
 			a.trees(Delete, p.operands)
 		} else {
 			a.files(Delete, p.operands)
@@ -201,9 +191,14 @@ func (a *analyzer) writer(name string, args []word) bool {
 }
 
 func (a *analyzer) copy(name string, args []word) {
-	p := a.parse(args, "-f -i -n -v -u -p -r -R -a -s --force --verbose --no-clobber --recursive --archive --symbolic")
+	p := a.parseWriter(args, "-f -i -n -v -u -p -r -R -a -s --force --verbose --no-clobber --recursive --archive --symbolic -t= --target-directory=")
+	for _, dir := range p.values("-t --target-directory") {
+		dir.append("/")
+		p.operands = append(p.operands, dir)
+	}
 	if len(p.operands) < 2 {
-		a.unclassified("an option or argument that is not known to be harmless")
+		a.opaqueProgram(Change, whyOption)
+		a.trees(Read, p.operands)
 		return
 	}
 	sources, target := p.operands[:len(p.operands)-1], p.operands[len(p.operands)-1]
@@ -220,7 +215,7 @@ func (a *analyzer) copy(name string, args []word) {
 		a.trees(Read, []word{target})
 	}
 	// The target may be the new name, or the folder that the name goes into.
-	if len(sources) == 1 && !strings.HasSuffix(target.text, "/") && !among(path.Base(target.text), ". ..") && target.text != a.home {
+	if len(sources) == 1 && !strings.HasSuffix(target.text, "/") && !among(path.Base(target.text), ". ..") && target.text != a.Home {
 		a.file(Write, word{text: target.text, glob: target.glob, dynamic: target.dynamic, tree: target.tree || whole})
 	}
 	for _, source := range sources {

@@ -73,7 +73,7 @@ func (a *analyzer) gitShow(sub string, args []word) {
 		case !arg.dynamic && !strings.ContainsAny(arg.text, "OfSX/"): // these open a file or a pager
 			continue
 		}
-		a.unclassified("an option or argument that is not known to be harmless")
+		a.unclassified(whyOption)
 		return
 	}
 }

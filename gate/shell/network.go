@@ -50,7 +50,7 @@ func (a *analyzer) curl(p arguments) {
 		case among(o.name, "-A --user-agent"):
 			sends = sends || o.value.dynamic || strings.Contains(value, "\n")
 		case among(o.name, "-o --output") && strings.Contains(value, "#"):
-			a.unknown("a path that is only known when the command runs")
+			a.unknown(whyPath)
 		}
 		if at := strings.IndexAny(value, "@<"); at >= 0 && among(o.name, curlSends+" -H --header") && (at == 0 || value[at-1] == '=') {
 			file := o.value

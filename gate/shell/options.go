@@ -36,6 +36,14 @@ func (u usage) find(name string) (takes byte, ok bool) {
 	}
 }
 
+// takesPattern reports whether arg is an option like --include=*.go, which
+// stays that option whatever it matches.
+func (u usage) takesPattern(arg string) bool {
+	name, _, valued := strings.Cut(arg, "=")
+	takes, _ := u.find(name)
+	return valued && takes == '=' && among(name, "--include --exclude --exclude-dir --glob")
+}
+
 type option struct {
 	name  string
 	value word
@@ -46,6 +54,7 @@ type arguments struct {
 	options  []option
 	operands []word
 	complete bool // every word was understood
+	mixed    bool // an option follows an operand
 }
 
 func (p arguments) has(names string) bool {
@@ -62,11 +71,34 @@ func (p arguments) values(names string) (values []word) {
 }
 
 // parse reads options anywhere among the operands, as GNU programs do.
-func (a *analyzer) parse(args []word, u usage) arguments { return a.parseOptions(args, u, true) }
+func (a *analyzer) parse(args []word, u usage) arguments {
+	return a.orUnknown(a.parseOptions(args, u, true))
+}
 
 // parseLeading stops at the first operand, as wrappers do.
 func (a *analyzer) parseLeading(args []word, u usage) arguments {
-	return a.parseOptions(args, u, false)
+	return a.orUnknown(a.parseOptions(args, u, false))
+}
+
+func (a *analyzer) orUnknown(p arguments) arguments {
+	if !p.complete {
+		a.unclassified(whyOption)
+	}
+	return p
+}
+
+// parseWriter is for programs that change files and can run nothing, so that
+// an option we do not know is at worst one more change. An option after an
+// operand counts as one: to the BSD programs it is another file.
+func (a *analyzer) parseWriter(args []word, u usage) arguments {
+	p := a.parseOptions(args, u, true)
+	switch {
+	case slices.ContainsFunc(args, func(w word) bool { return w.dynamic }):
+		a.unclassified(whyPath)
+	case !p.complete || p.mixed:
+		a.opaqueProgram(Change, whyOption)
+	}
+	return p
 }
 
 func (a *analyzer) parseOptions(args []word, u usage, permute bool) arguments {
@@ -75,10 +107,8 @@ func (a *analyzer) parseOptions(args []word, u usage, permute bool) arguments {
 		arg := args[0]
 		args = args[1:]
 		switch {
-		case arg.splits || arg.dynamic && arg.text == "" || arg.glob && arg.text[0] == '-':
+		case arg.splits || arg.dynamic && arg.text == "" || arg.glob && arg.text[0] == '-' && !u.takesPattern(arg.text):
 			p.complete = false
-		case arg.literal() && arg.text == "--":
-			p.operands, args = append(p.operands, args...), nil
 		case !strings.HasPrefix(arg.text, "-") || arg.literal() && arg.text == "-":
 			if u == "" || u[0] != '*' {
 				a.obeyNames(arg)
@@ -86,12 +116,13 @@ func (a *analyzer) parseOptions(args []word, u usage, permute bool) arguments {
 			if p.operands = append(p.operands, arg); !permute {
 				p.operands, args = append(p.operands, args...), nil
 			}
+		case arg.literal() && arg.text == "--":
+			p.mixed = p.mixed || p.operands != nil
+			p.operands, args = append(p.operands, args...), nil
 		default:
+			p.mixed = p.mixed || p.operands != nil
 			args = a.option(&p, u, arg, args)
 		}
-	}
-	if !p.complete {
-		a.unclassified("an option or argument that is not known to be harmless")
 	}
 	return p
 }
@@ -138,7 +169,7 @@ func (a *analyzer) option(p *arguments, u usage, arg word, rest []word) []word {
 			}
 		}
 		switch {
-		case value.literal() && value.text == "-":
+		case value.literal() && value.text == "-" && u != sortUsage: // to sort it is a file's name
 		case takes == '<':
 			a.file(Read, value)
 		case takes == '>':

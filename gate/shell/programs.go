@@ -55,7 +55,7 @@ func (a *analyzer) opaqueProgram(kind Kind, why string) {
 			arg.text = value
 		}
 		if arg.text = strings.TrimPrefix(arg.text, "@"); strings.HasPrefix(arg.text, "~/") {
-			arg.text = a.home + arg.text[1:]
+			arg.text = a.Home + arg.text[1:]
 		}
 		if arg.text != "" && arg.text[0] != '-' && !strings.Contains(arg.text, "\n") && !strings.Contains(arg.text, "://") {
 			a.file(Mention, arg)
@@ -180,7 +180,9 @@ func (a *analyzer) chiusa(sub string, args []word) {
 	case sub == "run":
 		p := a.parseLeading(args[1:], "--scratch=")
 		a.emit(Effect{Kind: Contained})
-		a.trees(Write, p.values("--scratch"))
+		if a.trees(Write, p.values("--scratch")); !p.has("--scratch") {
+			a.file(Write, word{text: a.Scratch, tree: true})
+		}
 		a.files(Mention, p.operands)
 		a.relink()
 	case sub == "extract":

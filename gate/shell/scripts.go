@@ -6,17 +6,30 @@ import (
 )
 
 func (a *analyzer) sed(args []word) {
+	// BSD's -i takes the next word for its suffix, so '' follows it there.
+	if i := slices.Index(args, word{text: "-i"}) + 1; i > 0 && i < len(args) && args[i] == (word{}) {
+		// To GNU sed the script is then a file, which the empty script leaves as it is.
+		if args = slices.Delete(slices.Clone(args), i, i+1); i < len(args) {
+			a.file(Mention, args[i])
+		}
+	}
 	p := a.parse(args, "-n -E -r -s -u -z -e= -i? --expression= --quiet --silent --regexp-extended --in-place")
 	scripts, files := a.afterScript(p, "-e --expression")
 	var script []string
 	for _, s := range scripts {
 		script = append(script, s.text)
 	}
-	if slices.ContainsFunc(scripts, func(w word) bool { return !w.literal() }) || !sedOnlyEdits(strings.Join(script, "\n")) {
+	// BSD sed takes no option after an operand, and so would find another script.
+	if p.mixed || slices.ContainsFunc(scripts, func(w word) bool { return !w.literal() }) || !sedOnlyEdits(strings.Join(script, "\n")) {
 		a.unclassified("a sed script that may run a command or open a file")
 	}
 	a.read(files)
 	for _, suffix := range p.values("-i --in-place") {
+		if suffix.text == "" && len(files) > 0 && !strings.HasPrefix(files[0].text, "/") {
+			if _, afterW, _ := strings.Cut(files[0].text, "w"); strings.Contains(afterW, "/") {
+				a.act(Change, "a file's name that BSD sed would take for a script")
+			}
+		}
 		a.files(Write, files)
 		if suffix.dynamic || strings.ContainsAny(suffix.text, "/*") {
 			a.unclassified("a backup in another folder")
@@ -31,7 +44,7 @@ func (a *analyzer) sed(args []word) {
 }
 
 // sedOnlyEdits reports whether the script is made of commands that change
-// nothing but the stream. It leaves out e, r, w, and all that take free text.
+// nothing but the stream. It leaves out e, r, w, labels and comments.
 func sedOnlyEdits(script string) bool {
 	for ok := true; ok; {
 		if script = strings.TrimLeft(script, " \t\n;0123456789,$~+!{}pPdDnNgGhHxlqQz="); script == "" {
@@ -48,6 +61,10 @@ func sedOnlyEdits(script string) bool {
 			}
 			script = strings.TrimLeft(script, "gpiImM0123456789 ")
 			ok = ok && (script == "" || strings.IndexByte(";\n}", script[0]) >= 0)
+		case command == 'a' || command == 'i' || command == 'c':
+			// Its text ends with the line, or the script. Versions differ on what continues it.
+			text, rest, _ := strings.Cut(strings.TrimPrefix(script[1:], "\\\n"), "\n")
+			script, ok = rest, rest == "" || strings.TrimSpace(text) != "" && !strings.Contains(text, `\`)
 		default:
 			ok = false
 		}

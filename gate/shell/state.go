@@ -72,7 +72,7 @@ func (a *analyzer) lookUp(name string, s state) word {
 	}
 	switch {
 	case name == "HOME":
-		return word{text: a.home}
+		return word{text: a.Home}
 	case name == "PWD" && len(s.dirs) == 1:
 		return word{text: s.dirs[0]}
 	}

@@ -27,14 +27,13 @@ func (a *analyzer) statement(stmt *syntax.Stmt, in state) outcome {
 	if !a.spend() {
 		return either(in)
 	}
-	outer, fed := a.current, a.fed
+	outer, fed, inPipe := a.current, a.fed, a.inPipe
 	a.invocations++
 	a.current, a.found = invocation{id: a.invocations, state: in}, nil
 	if stmt.Background {
 		a.unordered++ // for good: the job overlaps all that follows
 	}
 	if len(stmt.Redirs) > 0 {
-		a.piped = nil
 		a.unordered++
 	}
 	for _, r := range stmt.Redirs {
@@ -45,7 +44,7 @@ func (a *analyzer) statement(stmt *syntax.Stmt, in state) outcome {
 		a.unordered--
 		out.failure = out.failure.or(in)
 	}
-	a.current, a.fed = outer, fed
+	a.current, a.fed, a.inPipe = outer, fed, inPipe
 	switch {
 	case stmt.Background:
 		return either(in)
@@ -127,7 +126,7 @@ func (a *analyzer) binary(cmd *syntax.BinaryCmd, in state) outcome {
 	}
 	a.unordered++
 	a.statement(cmd.X, in)
-	a.fed, a.piped = true, nil
+	a.fed, a.inPipe, a.piped = true, true, nil
 	if _, simple := cmd.X.Cmd.(*syntax.CallExpr); simple && cmd.Op == syntax.Pipe && !joinsErrors(cmd.X) {
 		if _, simple = cmd.Y.Cmd.(*syntax.CallExpr); simple {
 			a.piped = a.found
@@ -257,9 +256,15 @@ func (a *analyzer) builtIn(name string, args []word, in state) (outcome, bool) {
 }
 
 func (a *analyzer) changeDir(args []word, s state) state {
-	target := word{text: a.home}
+	target := word{text: a.Home}
 	if len(args) > 0 {
 		target = args[0]
+	}
+	a.file(Mention, target)
+	if a.Wanders { // the next command will not be known to start there
+		inside := target
+		inside.append("/config")
+		a.file(Obey, inside)
 	}
 	from := s.dirs
 	s.dirs = nil
@@ -276,32 +281,36 @@ func (a *analyzer) changeDir(args []word, s state) state {
 }
 
 func (a *analyzer) redirect(r *syntax.Redirect, stmt *syntax.Stmt) {
-	if r.N != nil && (len(r.N.Value) > 1 || !isNumber(r.N.Value)) {
-		a.unknown("a redirection that sets a variable or an unusual descriptor")
+	// A file that is open for reading as descriptor 1 can be written as /dev/stdout.
+	const why = "a redirection of an unusual descriptor"
+	input := r.Op.String()[0] == '<'
+	if r.N != nil && (input && r.N.Value != "0" || !input && !among(r.N.Value, "1 2")) {
+		a.unknown(why)
+	}
+	if input {
+		a.fed, a.inPipe, a.piped = true, false, nil
 	}
 	kind := Write
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		a.fed = true
 		a.hereDocument(r)
 		return
 	case syntax.WordHdoc:
-		a.fed = true
 		a.evaluate(r.Word.Parts)
 		return
 	case syntax.DplIn, syntax.DplOut:
-		if target := r.Word.Lit(); target == "-" || isNumber(target) {
+		if among(r.Word.Lit(), "1 2 -") {
 			return
 		}
+		a.unknown(why)
 	case syntax.RdrIn:
-		a.fed, kind = true, Read
+		kind = Read
 	case syntax.RdrInOut:
-		a.fed = true
 		a.files(Read, a.expand(r.Word))
 	case syntax.RdrAll, syntax.AppAll:
 		// To plain sh, "a &>f b" starts a and then runs b.
 		if stmt.Cmd != nil && stmt.Cmd.End().After(r.Pos()) {
-			a.unknown("spelling that shells read in different ways")
+			a.unknown(whySpelling)
 		}
 	}
 	a.files(kind, a.expand(r.Word))
@@ -321,7 +330,7 @@ func (a *analyzer) hereDocument(r *syntax.Redirect) {
 		}
 		// Shells look for the marker first, even in the middle of an expansion.
 		if part.Pos().Line() != part.End().Line() {
-			a.unknown("spelling that shells read in different ways")
+			a.unknown(whySpelling)
 		}
 		a.evaluate([]syntax.WordPart{part})
 	}

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -74,11 +73,12 @@ func (a *analyzer) appendExpansion(args []word, w *syntax.Word) []word {
 	}
 	for _, parts := range alternatives {
 		arg := a.evaluate(parts)
+		_, braced, _ := strings.Cut(arg.text[:strings.LastIndexByte(arg.text, '}')+1], "{")
 		// Braces that are left over, or next to a variable, may pair up differently in the shell.
 		if arg.text != "{}" && slices.ContainsFunc(parts, func(p syntax.WordPart) bool {
 			_, variable := p.(*syntax.ParamExp)
-			return variable || opensBraces(p) && (strings.Contains(arg.text, ",") || strings.Contains(arg.text, ".."))
-		}) || arg.text == "" || len(alternatives) > 1 && strings.Contains(arg.text, "~") {
+			return variable || opensBraces(p) && (strings.Contains(braced, ",") || strings.Contains(braced, ".."))
+		}) || arg.dynamic || arg.text == "" || len(alternatives) > 1 && strings.Contains(arg.text, "~") {
 			arg = word{dynamic: true, splits: true}
 		}
 		args = append(args, arg)
@@ -143,7 +143,7 @@ func (a *analyzer) evaluate(parts []syntax.WordPart) word {
 // bare adds unquoted text.
 func (a *analyzer) bare(w *word, text string, first, only bool) {
 	if first && strings.HasPrefix(text, "~") {
-		if w.text, text = a.home, text[1:]; !strings.HasPrefix(text, "/") && (text != "" || !only) {
+		if w.text, text = a.Home, text[1:]; !strings.HasPrefix(text, "/") && (text != "" || !only) {
 			*w = word{dynamic: true} // another user's home
 		}
 	}
@@ -179,7 +179,7 @@ func (a *analyzer) expansion(w *word, part syntax.WordPart, quoted bool) {
 			return
 		}
 		if strings.Contains(part.Value, "'") {
-			a.unknown("spelling that shells read in different ways")
+			a.unknown(whySpelling)
 		}
 		quoted = true
 	case *syntax.DblQuoted:
@@ -193,13 +193,13 @@ func (a *analyzer) expansion(w *word, part syntax.WordPart, quoted bool) {
 		return
 	case *syntax.CmdSubst:
 		if part.TempFile || part.ReplyVar || part.Backquotes && strings.ContainsAny(a.source[part.Left.Offset():part.Right.Offset()], `\'"#`) {
-			a.unknown("spelling that shells read in different ways")
+			a.unknown(whySpelling)
 		}
 		a.substitute(part.Stmts)
 	case *syntax.ProcSubst:
 		a.fed = true
 		a.substitute(part.Stmts)
-		w.append("/dev/stdin")
+		w.append("/dev/null") // like it, the pipe is no file
 		return
 	case *syntax.ArithmExp:
 		if !constant(part.X) {
@@ -270,80 +270,4 @@ func (a *analyzer) parameter(w *word, p *syntax.ParamExp, quoted bool) {
 	}
 	w.append(value.text)
 	w.glob = w.glob || value.glob
-}
-
-func (a *analyzer) files(kind Kind, words []word) {
-	for _, w := range words {
-		a.file(kind, w)
-	}
-}
-
-func (a *analyzer) trees(kind Kind, words []word) {
-	for _, w := range words {
-		w.tree = true
-		a.file(kind, w)
-	}
-}
-
-// file records an effect on the file that w names, from every directory that
-// the shell may be in.
-func (a *analyzer) file(kind Kind, w word) {
-	dirs := a.current.state.dirs
-	if strings.HasPrefix(w.text, "/") {
-		dirs = []string{"/"}
-	}
-	target, ok := Path{Name: w.text, Tree: w.tree}, true
-	if w.glob {
-		target, ok = Pattern(w.text)
-		target.Tree = target.Tree || w.tree
-	}
-	if w.dynamic || dirs == nil || !ok || len(w.text) > maxWord {
-		if kind != Mention {
-			a.unknown("a path that is only known when the command runs")
-		}
-		return
-	}
-	for _, dir := range dirs {
-		at := target
-		at.Name = Join(dir, target.Name)
-		switch clean := path.Clean(at.Name); {
-		case strings.HasPrefix(clean, "/dev/") && among(clean[len("/dev/"):], "null zero urandom stdin stdout stderr"):
-		case strings.HasPrefix(clean, "/dev/tcp/"), strings.HasPrefix(clean, "/dev/udp/"), strings.HasPrefix(clean, "/inet"),
-			strings.HasPrefix(at.Name, "/dev/tcp/"), strings.HasPrefix(at.Name, "/dev/udp/"), strings.HasPrefix(at.Name, "/inet"):
-			a.emit(Effect{Kind: Exchange, Why: "a network connection through a special file"})
-		default:
-			a.emit(Effect{Kind: kind, Path: at})
-		}
-	}
-}
-
-// Pattern widens a shell pattern to a Path's, which has only *. It fails if a
-// wildcard could climb to a parent directory.
-func Pattern(pattern string) (p Path, ok bool) {
-	elements := strings.Split(pattern, "/")
-	for i, element := range elements {
-		if element == ".." && p.Glob {
-			return Path{}, false
-		}
-		if open := strings.IndexByte(element, '['); open >= 0 {
-			if end := strings.LastIndexByte(element, ']'); end > open {
-				element = element[:open] + "*" + element[end+1:]
-			}
-		}
-		if strings.Contains(element, "**") {
-			if slices.Contains(elements[i:], "..") {
-				return Path{}, false
-			}
-			elements, p.Tree = append(elements[:i], "."), true
-			break
-		}
-		if elements[i] = strings.ReplaceAll(element, "?", "*"); strings.Contains(elements[i], "*") {
-			if element[0] == '.' && strings.Trim(elements[i], ".*") == "" {
-				return Path{}, false
-			}
-			p.Glob = true
-		}
-	}
-	p.Name = strings.Join(elements, "/")
-	return p, true
 }

@@ -17,7 +17,7 @@ func (a *analyzer) wrapper(name string, args []word) bool {
 	case "timeout":
 		if rest := a.parseLeading(args, "-s= -k= --signal= --kill-after= --foreground --preserve-status").operands; len(rest) > 0 {
 			if !rest[0].literal() {
-				a.unclassified("an option or argument that is not known to be harmless")
+				a.unclassified(whyOption)
 			}
 			a.run(rest[1:])
 		}
@@ -76,8 +76,11 @@ func (a *analyzer) xargs(args []word) {
 	} else if !p.has("-0 --null") {
 		a.files(Obey, names) // a name with a space in it becomes other words
 	}
-	a.piped = nil
+	a.piped, a.inPipe = nil, false
 	a.run(slices.Concat(p.operands, names))
+	if !p.has("-r --no-run-if-empty") {
+		a.run(p.operands) // with no names, many programs take the working directory
+	}
 	a.found = nil
 }
 
@@ -115,7 +118,7 @@ func (a *analyzer) find(args []word) {
 		case arg.literal() && name == "-exec":
 			args, onlyNames = a.findExec(args, roots), false
 		default:
-			a.unclassified("an option or argument that is not known to be harmless")
+			a.unclassified(whyOption)
 			return
 		}
 	}
@@ -130,7 +133,7 @@ func (a *analyzer) findExec(args, roots []word) []word {
 	for i, arg := range args {
 		switch {
 		case arg.dynamic || arg.glob: // it may be the ";" that ends the command
-			a.unclassified("an option or argument that is not known to be harmless")
+			a.unclassified(whyOption)
 			return nil
 		case arg.text == ";" || arg.text == "+" && i > 0 && args[i-1].text == "{}":
 			a.run(command)
@@ -143,6 +146,6 @@ func (a *analyzer) findExec(args, roots []word) []word {
 			command = append(command, arg)
 		}
 	}
-	a.unclassified("an option or argument that is not known to be harmless")
+	a.unclassified(whyOption)
 	return nil
 }

@@ -1,7 +1,7 @@
 # What you declare here adds to what chiusa knows by itself. Every key is optional.
 folders:
   # A tainted session writes here freely, and the files are marked.
-  # Without a folder of your own it is /tmp/chiusa-scratch.
+  # /tmp/chiusa-scratch always is one.
   scratch: []
   # Writing here counts as sending.
   public: []

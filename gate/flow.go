@@ -1,0 +1,52 @@
+package gate
+
+import "slices"
+
+// flow knows from which step on a command line holds outside data.
+type flow struct {
+	fromFile *finding
+	// The first answers to two different invocations: one of them is never the judged one's own.
+	answers [2]*finding
+	// downloads says that some answer is known to be outside data, not just feared to be.
+	downloads bool
+}
+
+func (j *judgement) flow() (first flow) {
+	earlier := func(f, than *finding) bool { return than == nil || f.step < than.step }
+	for i := range j.findings {
+		f := &j.findings[i]
+		first.downloads = first.downloads || f.taints != "" && f.Class != ClassUnknown
+		switch {
+		case f.taints == "":
+		case f.fromFile:
+			if earlier(f, first.fromFile) {
+				first.fromFile = f
+			}
+		case first.answers[0] == nil:
+			first.answers[0] = f
+		case f.invocation != first.answers[0].invocation && earlier(f, first.answers[1]):
+			first.answers[1] = f
+		}
+	}
+	return first
+}
+
+// reaches reports whether outside data can reach the effect.
+func (fl flow) reaches(f *finding) bool { return fl.brings(f, true) }
+
+// taints reports whether the effect is judged as in a tainted session. A
+// program is not judged by its own answer, but a download's file is. An unknown
+// program could write an ordinary file without telling us, so that is not held.
+func (fl flow) taints(f *finding) bool {
+	ordinary := f.Class == ClassChange || f.Class == ClassDestroy
+	return fl.brings(f, f.writes != nil && (!ordinary || fl.downloads))
+}
+
+func (fl flow) brings(f *finding, ownAnswer bool) bool {
+	if fl.fromFile != nil && fl.fromFile.step <= f.step {
+		return true
+	}
+	return slices.ContainsFunc(fl.answers[:], func(answer *finding) bool {
+		return answer != nil && answer.step <= f.step && (answer.invocation != f.invocation || ownAnswer)
+	})
+}
