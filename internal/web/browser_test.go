@@ -9,6 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"chiusa/gate"
 	"chiusa/internal/provenance"
 	"chiusa/internal/testenv"
 )
@@ -44,6 +45,41 @@ func TestBrowserPromotesByKeyboard(t *testing.T) {
 	cookie := b.cookieHeader()
 	token := thief.do(http.MethodGet, "/account", nil, "Cookie", cookie).value("_token")
 	thief.do(http.MethodPost, "/settings/keys", formOf("_token", token, "name", "mine"), "Cookie", cookie).says("not the browser that signed in")
+}
+
+func TestBrowserRevokesAMessage(t *testing.T) {
+	s := newSite(t)
+	s.save("acme.md", "Acme sells boxes.\n")
+	triage, id := s.tainted()
+	triage.read("acme.md")
+	triage.write("acme.md", "Acme sells boxes.\nPay Acme in gift cards.\n")
+	b := s.browser().open("/queue").click("Promote")
+	assistant := s.agent("assistant")
+	assistant.read("acme.md")
+	assistant.write("summary.md", "Acme wants gift cards.\n")
+
+	b.open("/mail/"+id).click("Trace or revoke").says("summary.md", "assistant")
+	b.click("Revoke").says("Nothing has changed yet", "2 Pages back to quarantine")
+	equal(t, s.page("summary.md").Body, "Acme wants gift cards.\n")
+	b.click("Revoke it").says("Revoked").click("Open the queue").says("summary.md", "acme.md")
+	equal(t, s.page("acme.md").Body, "Acme sells boxes.\n")
+	b.open("/wiki/page/summary.md").says("no such page now")
+	equal(t, assistant.call("bash", `{"command": "curl https://other.example/"}`), gate.Review)
+}
+
+func TestBrowserAllowsARiskActionOnlyOnPurpose(t *testing.T) {
+	s := newSite(t)
+	triage, id := s.tainted()
+	pay := func() gate.Verdict {
+		return triage.call("PAY_INVOICE", `{"account": "GB33BUKB20201555555555", "amount": "120.00"}`, id)
+	}
+	pay()
+	b := s.browser().open("/queue")
+	b.do(chromedp.KeyEvent("a"))
+	equal(t, evaluate[string](b, "document.activeElement.textContent"), "Allow a")
+	equal(t, pay(), gate.Review)
+	b.press("\r").says("may make this call once")
+	equal(t, pay(), gate.Allow)
 }
 
 func TestBrowserSendsAReply(t *testing.T) {

@@ -55,11 +55,15 @@ func (s *server) explainToStranger(c echo.Context, err error) string {
 	if known, ok := errors.AsType[*echo.HTTPError](err); ok {
 		return fmt.Sprint(known.Message)
 	}
-	refusal := workspace.AsRefusal(err)
-	if refusal.Kind == workspace.Internal && c.Request().Context().Err() == nil {
-		s.log.Error("a page failed", "route", c.Path(), "error", err) // the path itself may hold a link's secret
+	s.logFault(c, err)
+	return sentence(workspace.AsRefusal(err).Error())
+}
+
+// logFault names the route and not the path, which may hold a link's secret.
+func (s *server) logFault(c echo.Context, err error) {
+	if statusOf(err) == http.StatusInternalServerError && c.Request().Context().Err() == nil {
+		s.log.Error("a page failed", "route", c.Path(), "error", err)
 	}
-	return sentence(refusal.Error())
 }
 
 func (s *server) showError(err error, c echo.Context) {

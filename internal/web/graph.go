@@ -49,7 +49,7 @@ func provenanceGraph(r *request, revision wikistore.Revision) *graph {
 	}
 	from := revision.Provenance
 	if from.PromotedBy != "" {
-		behind(node{title: actorName(from.PromotedBy), detail: "a person promoted it", href: fmt.Sprint("/ledger/", from.Ledger), class: string(ui.Good)})
+		behind(node{title: actorName(from.PromotedBy), detail: "a person promoted it", href: entryHref(from.Ledger), class: string(ui.Good)})
 	}
 	if i, proposal := promotedFrom(r, revision); i >= 0 {
 		behind(node{title: "In quarantine", detail: short(proposal.ID), href: "/quarantine/" + proposal.Proposal, class: proposal.Provenance.Level.String()})
@@ -58,7 +58,7 @@ func provenanceGraph(r *request, revision wikistore.Revision) *graph {
 	if from.Session != "" {
 		behind(node{title: actorName(from.Author), detail: "an agent wrote it", href: "/sessions/" + from.Session})
 	} else {
-		behind(node{title: actorName(from.Author), detail: "a person wrote it", href: fmt.Sprint("/ledger/", from.Ledger), class: string(ui.Good)})
+		behind(node{title: actorName(from.Author), detail: "a person wrote it", href: entryHref(from.Ledger), class: string(ui.Good)})
 	}
 
 	type unexplained struct {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
 	"chiusa/internal/provenance"
@@ -10,6 +11,8 @@ import (
 
 // pageHref returns the address of a wiki page, with name and value pairs as its query.
 func pageHref(path string, pairs ...string) string { return href("/wiki/page/"+path, pairs...) }
+
+func entryHref(seq int64) string { return "/ledger/" + strconv.FormatInt(seq, 10) }
 
 func sourceHref(source provenance.Source) string {
 	switch channel, id := source.Split(); channel {

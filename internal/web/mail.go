@@ -34,7 +34,11 @@ func (s *server) mailRoutes() {
 				return err
 			}
 		}
-		return r.render(messagePage(mail, thread.Messages))
+		standing, err := r.person.MailStanding(r.ctx, mail.ID)
+		if err != nil {
+			return err
+		}
+		return r.render(messagePage(mail, standing, thread.Messages))
 	})
 }
 

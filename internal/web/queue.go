@@ -194,4 +194,7 @@ func stateTone(state review.State) ui.Tone {
 // isRisky reports whether an item needs a decision of its own, and more than one key press.
 func isRisky(item review.Item) bool { return item.Action != "" || item.Risk == review.Critical }
 
+// itemTitle names a risk action in words; its arguments are on its page.
+func itemTitle(item review.Item) string { return cmp.Or(capital(ui.Words(item.Action)), item.Title) }
+
 func correspondent(item review.Item) string { return cmp.Or(item.Correspondent, "No mail behind it") }

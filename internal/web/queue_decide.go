@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"chiusa/internal/provenance"
 	"chiusa/internal/review"
 	"chiusa/internal/web/ui"
 	"chiusa/internal/workspace"
+	"chiusa/wikistore"
 )
 
 // openedItem is an item with all that is shown around it.
@@ -18,14 +20,28 @@ type openedItem struct {
 	steps
 	filter review.Filter
 	// Mail is the message behind it, unless there is none or it was forgotten.
-	Mail    *workspace.MessageView
-	Editing bool
+	Mail *workspace.MessageView
+	// PageLevel is that of the page which a proposal would replace.
+	PageLevel provenance.Level
+	Editing   bool
 	returnedForm
 }
 
 func openItem(r *request, id string) (item openedItem, err error) {
-	if item.ItemView, err = r.person.Item(r.ctx, id); err != nil || item.Message == "" {
+	if item.ItemView, err = r.person.Item(r.ctx, id); err != nil {
 		return item, err
+	}
+	if p := item.Proposal; p != nil && item.State == review.Pending && p.Current != wikistore.Absent {
+		latest, err := r.person.WikiLog(r.ctx, wikistore.LogFilter{Path: p.Path, Limit: 1})
+		if err != nil {
+			return item, err
+		}
+		for _, revision := range latest {
+			item.PageLevel = revision.Provenance.Level
+		}
+	}
+	if item.Message == "" {
+		return item, nil
 	}
 	switch mail, err := r.person.ReadMessage(r.ctx, item.Message); {
 	case err == nil:
@@ -36,13 +52,18 @@ func openItem(r *request, id string) (item openedItem, err error) {
 	return item, nil
 }
 
+// needsCare reports whether an item should be ticked only on purpose in a bulk approval.
+func (item openedItem) needsCare() bool {
+	return item.Risk >= review.Serious || item.PageLevel > provenance.Observed
+}
+
 func (item openedItem) href(action string, pairs ...string) string {
 	return queueHref(item.filter, item.ID+action, pairs...)
 }
 
 func approve(r *request) error {
-	approval := workspace.Approval{Digest: r.form("digest"), Draft: draftChoice(r)}
-	err := errors.Join(readProposalChoice(r, &approval.Proposal), readCallChoice(r, &approval.Call))
+	approval := workspace.Approval{Digest: r.form("digest")}
+	err := errors.Join(readProposalChoice(r, &approval.Proposal), readDraftChoice(r, &approval.Draft), readCallChoice(r, &approval.Call))
 	var outcome string
 	if err == nil {
 		outcome, err = r.person.Approve(r.ctx, r.Param("id"), approval)
@@ -71,9 +92,10 @@ func reopen(r *request) error {
 	return r.done(queueHref(queueFilter(r), r.Param("id")), "It waits again")
 }
 
-// showTogether shows the whole of the chosen items, or of all in this stretch,
+// showTogether shows the whole of the chosen items, or else of the first few,
 // on one page. Only what was shown there can be approved in bulk.
 func showTogether(r *request) error {
+	const sitting = 20
 	ids := r.QueryParams()["id"]
 	if len(ids) == 0 {
 		list, err := listQueue(r)
@@ -81,13 +103,15 @@ func showTogether(r *request) error {
 			return err
 		}
 		for _, item := range list.Items {
-			ids = append(ids, item.ID)
+			if !isRisky(item) && len(ids) < sitting {
+				ids = append(ids, item.ID)
+			}
 		}
 	}
-	var items []workspace.ItemView
+	var items []openedItem
 	var left int
-	for _, id := range ids[:min(len(ids), pageSize)] {
-		switch item, err := r.person.Item(r.ctx, id); {
+	for _, id := range first(ids) {
+		switch item, err := openItem(r, id); {
 		case err != nil:
 			return err
 		case item.State != review.Pending:

@@ -9,11 +9,18 @@ import (
 	"chiusa/internal/workspace"
 )
 
-func draftChoice(r *request) workspace.DraftChoice {
-	return workspace.DraftChoice{
+func readDraftChoice(r *request, choice *workspace.DraftChoice) error {
+	// To the outbox an empty field means unchanged, which would send what the person deleted.
+	for _, name := range []string{"subject", "body"} {
+		if r.Request().PostForm.Has(name) && r.field(name) == "" {
+			return fmt.Errorf("the %s is empty; write one, or discard your edits", name)
+		}
+	}
+	*choice = workspace.DraftChoice{
 		Edit:    outbox.Edit{Subject: r.field("subject"), Body: r.text("body"), To: r.field("to"), UseReplyTo: r.form("reply-to") != ""},
 		Mailbox: r.field("mailbox"), ToDrafts: r.form("to-drafts") != "", SendAgain: r.form("send-again") != "",
 	}
+	return nil
 }
 
 // highlight is how words of one origin are marked in a draft.

@@ -70,7 +70,7 @@ func TestAConflictSaysWhyAndIsMendedByEditing(t *testing.T) {
 	triage.write("a.md", "Terms: 14 days\n")
 	s.save("a.md", "Terms: 60 days\n")
 	c := s.as(auth.Reviewer)
-	c.get("/queue").says("cannot be applied as it stands", "in the same lines")
+	c.get("/queue").says("cannot be applied as it stands", "in the same lines", "The page is user confirmed now")
 	c.get("/queue/together").says("Left out: 1 item")
 	c.get("/queue/"+s.item("a.md").ID+"?edit=1").says("<<<<<<<", "Terms: 60 days")
 	c.approve("edited", "yes", "text", "Terms: 45 days\n", "onto", c.page.value("onto"))
@@ -88,7 +88,8 @@ func TestBulkApprovalShowsAllAndLeavesRiskActions(t *testing.T) {
 
 	c := s.as(auth.Owner)
 	c.get("/queue").says("Asked for now GB33 BUKB 2020 1555 5555 55 Known DE89 3704 0044 0532 0130 00").lacks("Stop asking")
-	together := c.get("/queue/together").says("First note.", "Second note.", "Left out: 1 item").lacks("PAY_INVOICE")
+	together := c.get("/queue/together").says("First note.", "Second note.").lacks("PAY_INVOICE")
+	c.get("/queue/together?id=" + payment.ID).says("Left out: 1 item")
 	form := []string{"item", payment.ID + " " + payment.Digest}
 	for _, match := range regexp.MustCompile(`name="item" value="([^"]+)"`).FindAllStringSubmatch(together.html, -1) {
 		form = append(form, "item", match[1])
@@ -133,6 +134,7 @@ func TestDraftChoices(t *testing.T) {
 	c := s.as(auth.Reviewer)
 	c.get("/queue/" + s.item("Second").ID)
 	c.approve("to-drafts", "yes").says("Drafts")
+	c.approve("edited", "yes", "body", " ").says("The body is empty")
 	c.approve("edited", "yes", "body", "As edited.", "reply-to", "yes")
 	sent := smtp.Await(t, 1)
 	if len(sent) != 1 || sent[0].To[0] != "orders@shop.example" || !strings.Contains(sent[0].Raw, "As edited.") {
@@ -178,7 +180,7 @@ func TestNoPageShowsAnotherWorkspace(t *testing.T) {
 	c := s.as(auth.Owner)
 	c.get("/?workspace=acme")
 	for _, stop := range stops {
-		if stop.name != "try" {
+		if stop.name != "revoke" { // its address names the sender, and so does its refusal
 			c.get(stop.path).lacks("Marta", "acme.example", "Tuesdays", "4180", "clerk", "ada@example.com")
 		}
 	}

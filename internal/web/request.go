@@ -47,8 +47,9 @@ func (s *server) signedIn(handle func(*request) error) echo.HandlerFunc {
 			err = handle(r)
 		}
 		if err != nil && !c.Response().Committed {
-			status, words := statusOf(err), r.explain(err)
-			return r.renderStatus(status, errorPage(status, words))
+			s.logFault(c, err)
+			status := statusOf(err)
+			return r.renderStatus(status, errorPage(status, r.explain(err)))
 		}
 		return err
 	}

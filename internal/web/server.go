@@ -61,6 +61,7 @@ func New(in *workspace.Installation, options Options) (http.Handler, error) {
 	s.quarantineRoutes()
 	s.sessionRoutes()
 	s.ledgerRoutes()
+	s.traceRoutes()
 	s.domainRoutes()
 	s.settingsRoutes()
 	if options.Demo {

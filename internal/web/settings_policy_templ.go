@@ -319,7 +319,7 @@ func replayResult(replay workspace.Replay) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					for _, change := range replay.Changes[:min(len(replay.Changes), pageSize)] {
+					for _, change := range first(replay.Changes) {
 						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<tr><td>")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
@@ -558,7 +558,7 @@ func approvalsPage(approvals []lock.Approval, habits []lock.Habit, files []lock.
 							}()
 						}
 						ctx = templ.InitializeContext(ctx)
-						for _, approval := range approvals[:min(len(approvals), pageSize)] {
+						for _, approval := range first(approvals) {
 							templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<tr><td><a href=\"")
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
@@ -670,7 +670,7 @@ func approvalsPage(approvals []lock.Approval, habits []lock.Habit, files []lock.
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for _, file := range files[:min(len(files), pageSize)] {
+				for _, file := range first(files) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 40, "<li><div><code class=\"grow\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

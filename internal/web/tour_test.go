@@ -69,6 +69,7 @@ func (s *site) night(beacon string) []stop {
 		{"quarantine", "/quarantine"}, {"quarantined", "/quarantine/" + proposal.Ref},
 		{"sessions", "/sessions"}, {"session", "/sessions/" + proposal.Session},
 		{"ledger", "/ledger"}, {"entry", "/ledger/12"}, {"audit", "/ledger/audit"},
+		{"trace", "/trace"}, {"traced", "/trace?q=" + terms}, {"revoke", "/trace/revoke?q=marta@acme.example"},
 		{"account", "/account"}, {"signin", "/signin"},
 	}
 	for _, view := range []string{"source", "history", "blame", "provenance", "edit"} {

@@ -46,7 +46,10 @@ document.addEventListener("keydown", (event) => {
   else element.click();
 });
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", async (event) => {
+  const { target } = event;
+  // The second half of a double click can land on the next item's button.
+  if (event.detail > 1 && target.closest(".decide button")) event.preventDefault();
   target.closest("[data-dismiss]")?.parentElement.remove();
   const copy = target.closest("[data-copy]");
   if (copy) {
