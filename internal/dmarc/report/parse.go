@@ -1,0 +1,211 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// parse reads every <feedback> element of a UTF-8 document.
+func parse(data []byte) ([]Report, error) {
+	r := &reader{data: data}
+	if !utf8.Valid(data) {
+		r.repaired(RepairedBytes)
+	}
+	var reports []Report
+	for {
+		t := r.next()
+		isRoot := t.kind == startTag && string(localName(t.name)) == "feedback"
+		if r.sawText || !isRoot && t.kind != endOfInput || isRoot && len(reports) > 0 {
+			r.repaired(RepairedSurrounds)
+		}
+		if t.kind == endOfInput {
+			break
+		}
+		if !isRoot {
+			continue
+		}
+		if len(reports) == MaxReports {
+			return nil, errTooManyReports()
+		}
+		report, err := r.feedback(t)
+		if err != nil {
+			return nil, err
+		}
+		reports = append(reports, report)
+	}
+	if len(reports) == 0 {
+		return nil, fmt.Errorf("%w: there is no <feedback> element", ErrNotReport)
+	}
+	for i := range reports {
+		reports[i].Repairs = r.repairs
+	}
+	return reports, nil
+}
+
+// feedback reads a report one child at a time, so that only one record's
+// elements are ever held.
+func (r *reader) feedback(root tag) (Report, error) {
+	b := builder{outcomes: map[string]int{}}
+	b.Begin, b.End = time.Unix(0, 0).UTC(), time.Unix(0, 0).UTC()
+	check := newChecker(r, root)
+	r.open = append(r.open[:0], root.name)
+	for {
+		t := r.next()
+		if r.sawText {
+			check.strayText(check.root.rule, t.from)
+		}
+		switch {
+		case t.kind == endOfInput:
+			return Report{}, errTruncated()
+		case t.kind == endTag && bytes.Equal(t.name, root.name):
+			if b.Domain == "" {
+				return Report{}, fmt.Errorf("%w: it names no domain in <policy_published>", ErrNotReport)
+			}
+			b.Departures = check.finish(t.from)
+			return b.Report, nil
+		case t.kind == endTag:
+			r.repaired(RepairedMarkup)
+			continue
+		}
+		n, err := r.tree(t)
+		if err != nil {
+			return Report{}, err
+		}
+		check.child(&check.root, n)
+		if err := b.add(n); err != nil {
+			return Report{}, fmt.Errorf("%w (line %d)", err, r.line(n.offset))
+		}
+	}
+}
+
+type builder struct {
+	Report
+	outcomes map[string]int // index in Report.Outcomes, by key
+	key      []byte
+}
+
+func (b *builder) add(n *node) error {
+	switch string(n.name) {
+	case "report_metadata":
+		b.OrgName, b.Email, b.ID = n.child("org_name").text(), n.child("email").text(), n.child("report_id").text()
+		dates := n.child("date_range")
+		b.Begin, b.End = timestamp(dates.child("begin")), timestamp(dates.child("end"))
+		if b.End.Before(b.Begin) {
+			b.End = b.Begin
+		}
+	case "policy_published":
+		b.Domain = n.child("domain").text()
+		b.Policy = Policy{P: n.child("p").word(), Testing: n.child("testing").word() == "y"}
+		if pct, err := strconv.Atoi(n.child("pct").text()); err == nil {
+			b.Policy.Percent = &pct
+		}
+	case "record":
+		// Some reporters put several rows under one set of identifiers.
+		row := n.child("row")
+		for first := true; first || row != nil; first = false {
+			if err := b.addRow(n, row); err != nil {
+				return err
+			}
+			if row != nil {
+				row = row.next.sibling("row")
+			}
+		}
+	}
+	return nil
+}
+
+// timestamp reads Unix seconds. What cannot be read is 1970, and so falls
+// outside every window.
+func timestamp(n *node) time.Time {
+	whole, _, _ := strings.Cut(n.text(), ".")
+	seconds, err := strconv.ParseInt(whole, 10, 64)
+	if seconds > maxTime {
+		seconds /= 1000 // milliseconds
+	}
+	if err != nil || seconds < 0 || seconds > maxTime {
+		seconds = 0
+	}
+	return time.Unix(seconds, 0).UTC()
+}
+
+func (b *builder) addRow(record, row *node) error {
+	if len(b.Rows) == MaxRecords {
+		return fmt.Errorf("%w: over %d records", ErrTooLarge, MaxRecords)
+	}
+	var count int64
+	if text := row.child("count").text(); text != "" {
+		var err error
+		if count, err = strconv.ParseInt(text, 10, 64); err != nil || count < 0 || count > maxCount {
+			return fmt.Errorf("%w: %q is not a number of messages", ErrDamaged, text)
+		}
+	}
+	// Mail with no readable address still counts, under the zero address.
+	ip, _ := netip.ParseAddr(strings.Trim(row.child("source_ip").text(), "[]"))
+	outcome := b.intern(readOutcome(record, row.child("policy_evaluated")))
+	b.Rows = append(b.Rows, Row{IP: ip.Unmap().WithZone(""), Count: count, Outcome: outcome})
+	return nil
+}
+
+func readOutcome(record, evaluated *node) Outcome {
+	o := Outcome{
+		Disposition: evaluated.child("disposition").word(),
+		DKIMAligned: evaluated.child("dkim").word() == "pass",
+		SPFAligned:  evaluated.child("spf").word() == "pass",
+		HeaderFrom:  record.child("identifiers").child("header_from").word(),
+	}
+	for reason := evaluated.child("reason"); reason != nil; reason = reason.next.sibling("reason") {
+		switch reason.child("type").word() {
+		case "mailing_list":
+			o.Relayed, o.MailingList = true, true
+		case "forwarded", "trusted_forwarder":
+			o.Relayed = true
+		case "local_policy":
+			o.Relayed = o.Relayed || strings.Contains(reason.child("comment").word(), "arc=pass")
+		}
+	}
+	results := record.child("auth_results")
+	for spf := results.child("spf"); spf != nil; spf = spf.next.sibling("spf") {
+		if o.SPFResult == "" || spf.child("scope").word() == "mfrom" {
+			o.SPFDomain, o.SPFResult = spf.child("domain").word(), spf.child("result").word()
+		}
+	}
+	for dkim := results.child("dkim"); dkim != nil && len(o.Signatures) < maxList; dkim = dkim.next.sibling("dkim") {
+		o.Signatures = append(o.Signatures,
+			Signature{dkim.child("domain").word(), dkim.child("selector").word(), dkim.child("result").word()})
+	}
+	return o
+}
+
+func (b *builder) intern(o Outcome) int {
+	b.key = b.key[:0]
+	for _, flag := range [...]bool{o.DKIMAligned, o.SPFAligned, o.Relayed, o.MailingList} {
+		b.key = strconv.AppendBool(b.key, flag)
+	}
+	put := func(values ...string) {
+		for _, v := range values {
+			b.key = append(append(b.key, v...), 0)
+		}
+	}
+	put(o.Disposition, o.HeaderFrom, o.SPFDomain, o.SPFResult)
+	for _, s := range o.Signatures {
+		put(s.Domain, s.Selector, s.Result)
+	}
+	index, known := b.outcomes[string(b.key)]
+	if !known {
+		index = len(b.Outcomes)
+		b.outcomes[string(b.key)] = index
+		o.Signatures = slices.Clip(o.Signatures)
+		b.Outcomes = append(b.Outcomes, o)
+	}
+	return index
+}
+
+func errTooManyReports() error {
+	return fmt.Errorf("%w: over %d reports in one file; split it", ErrTooLarge, MaxReports)
+}
