@@ -1,5 +1,247 @@
 package workspace
 
-type dmarcState struct{}
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
-func (j *Jobs) dmarcJobs() []job { return nil }
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/dmarc/health"
+	"chiusa/internal/dmarc/policy"
+	"chiusa/internal/dmarc/report"
+	"chiusa/internal/dmarc/source"
+	"chiusa/internal/dmarc/store"
+	"chiusa/internal/ledger"
+)
+
+func (j *Jobs) dmarcJobs() []job {
+	return []job{
+		{name: "dmarc-reports", every: time.Minute, run: j.w.followReportMail},
+		{name: jobScanDomains, every: time.Hour, run: j.w.watchDomains},
+		{name: "dmarc-rspamd", every: 15 * time.Minute, run: j.w.watchRspamd},
+		{name: "dmarc-retention", every: 24 * time.Hour, run: j.w.applyRetention},
+	}
+}
+
+// NewDomain is a domain to watch, or what to add to one.
+type NewDomain struct {
+	Name string
+	// Own are the addresses and networks of the owner's mail servers.
+	Own       []string
+	Selectors []string
+	// Offline, if set, says whether the domain is kept out of DNS scans.
+	Offline *bool
+}
+
+// AddDomain watches a domain, and files the reports that were refused for want of it.
+func (p *Person) AddDomain(ctx context.Context, n NewDomain) (name string, filed int, err error) {
+	if name, err = policy.Domain(n.Name); err != nil {
+		return "", 0, refuse(Invalid, "%w", err)
+	}
+	err = p.authorize(ctx, auth.Admin, "domain.add", func(tx *db.Tx, record *ledger.Record) error {
+		record.Object, record.Digest = ledger.Digest(name), ledger.Digest(fmt.Sprint(n.Own, n.Selectors))
+		domain, err := store.GetDomain(ctx, tx, name)
+		if err != nil && !errors.Is(err, db.ErrNotFound) {
+			return err
+		}
+		if domain.Name = name; n.Offline != nil {
+			domain.Offline = *n.Offline
+		}
+		for _, given := range n.Selectors {
+			selector, err := dkimSelector(name, given)
+			if err != nil {
+				return err
+			}
+			if !slices.Contains(domain.Selectors, selector.Name) {
+				domain.Selectors = append(domain.Selectors, selector.Name)
+			}
+		}
+		if err := putSourceRules(ctx, tx, name, SourceChange{Networks: n.Own, Class: new(source.Trusted)}); err != nil {
+			return err
+		}
+		return store.PutDomain(ctx, tx, domain)
+	})
+	if err != nil {
+		return "", 0, err
+	}
+	filed, err = p.w.retryForeign(ctx)
+	p.w.wake(jobScanDomains)
+	return name, filed, err
+}
+
+// RemoveDomain stops watching a domain. What is stored of it stays.
+func (p *Person) RemoveDomain(ctx context.Context, name string) error {
+	return p.changeDomain(ctx, "domain.remove", name, func(tx *db.Tx, domain store.Domain, _ *ledger.Record) error {
+		return store.RemoveDomain(ctx, tx, domain.Name)
+	})
+}
+
+func (p *Person) changeDomain(ctx context.Context, action, name string, change func(*db.Tx, store.Domain, *ledger.Record) error) error {
+	return p.authorize(ctx, auth.Admin, action, func(tx *db.Tx, record *ledger.Record) error {
+		domain, err := watchedDomain(ctx, tx, name)
+		if err != nil {
+			return err
+		}
+		record.Object = ledger.Digest(domain.Name)
+		return change(tx, domain, record)
+	})
+}
+
+func watchedDomain(ctx context.Context, q db.Querier, name string) (store.Domain, error) {
+	name, err := policy.Domain(name)
+	if err != nil {
+		return store.Domain{}, refuse(Invalid, "%w", err)
+	}
+	domain, err := store.GetDomain(ctx, q, name)
+	if errors.Is(err, db.ErrNotFound) {
+		return domain, refuse(NotFound, "%s is not one of your domains; 'chiusa dmarc add %[1]s' adds it", name)
+	}
+	return domain, err
+}
+
+// Domains returns the watched domains.
+func (p *Person) Domains(ctx context.Context) ([]store.Domain, error) {
+	return store.Domains(ctx, p.w.db)
+}
+
+// DomainStatus returns a domain's status from the 30 days of reports before at.
+func (p *Person) DomainStatus(ctx context.Context, name string, at time.Time) (health.Status, error) {
+	return p.w.domainStatus(ctx, name, at)
+}
+
+// DomainStatuses returns the status of every domain.
+func (p *Person) DomainStatuses(ctx context.Context, at time.Time) ([]health.Status, error) {
+	return p.w.domainStatuses(ctx, at)
+}
+
+func (w *Workspace) domainStatus(ctx context.Context, name string, at time.Time) (status health.Status, err error) {
+	err = w.db.Read(ctx, func(q db.Querier) error {
+		domain, err := watchedDomain(ctx, q, name)
+		if err == nil {
+			status, err = health.Read(ctx, q, domain, at)
+		}
+		return err
+	})
+	return status, err
+}
+
+func (w *Workspace) domainStatuses(ctx context.Context, at time.Time) (all []health.Status, err error) {
+	err = w.db.Read(ctx, func(q db.Querier) error {
+		domains, err := store.Domains(ctx, q)
+		all = make([]health.Status, len(domains))
+		for i := 0; i < len(domains) && err == nil; i++ {
+			all[i], err = health.Read(ctx, q, domains[i], at)
+		}
+		return err
+	})
+	return all, err
+}
+
+// A SourceChange names or classifies networks. A nil part is left as it is,
+// and an empty one is cleared.
+type SourceChange struct {
+	Networks []string
+	Name     *string
+	Class    *source.Class
+}
+
+// SetSource records what the owner knows of some of a domain's sources.
+func (p *Person) SetSource(ctx context.Context, name string, change SourceChange) error {
+	if change.Class != nil && *change.Class != "" && !slices.Contains(source.Classes(), *change.Class) {
+		return refuse(Invalid, "the class must be one of %v", source.Classes())
+	}
+	return p.changeDomain(ctx, "domain.source", name, func(tx *db.Tx, domain store.Domain, record *ledger.Record) error {
+		said := strings.Join(change.Networks, " ")
+		if change.Class != nil {
+			said += " " + string(*change.Class)
+		}
+		record.Digest = ledger.Digest(said)
+		return putSourceRules(ctx, tx, domain.Name, change)
+	})
+}
+
+func putSourceRules(ctx context.Context, tx *db.Tx, domain string, change SourceChange) error {
+	rules, err := store.Rules(ctx, tx, domain)
+	if err != nil {
+		return err
+	}
+	for _, text := range change.Networks {
+		network, err := source.ParseNetwork(text)
+		if err != nil {
+			return refuse(Invalid, "%w", err)
+		}
+		rule := source.Rule{Network: network}
+		if i := slices.IndexFunc(rules, func(r source.Rule) bool { return r.Network == network }); i >= 0 {
+			rule = rules[i]
+		}
+		if change.Name != nil {
+			rule.Name = report.Clean(*change.Name)
+		}
+		if change.Class != nil {
+			rule.Class = *change.Class
+		}
+		if err := store.PutRule(ctx, tx, domain, rule); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DomainGauges are a domain's metrics.
+type DomainGauges struct {
+	Domain string
+	// Rung is how many rungs of the ladder lie at or below the policy: 1 is none, 8 is reject.
+	Rung                                        int
+	Score                                       float64
+	Messages, Aligned, Legitimate, Spoofed      int64 // in the last 30 days
+	Reports, BlockingSources, Blockers          int
+	SPFLookups, DNSProblems                     int
+	LastReport, LastScan                        time.Time
+	StepAdvised, RollbackAdvised, SendingAtRisk bool
+}
+
+// DMARCGauges are a workspace's DMARC metrics.
+type DMARCGauges struct {
+	Domains []DomainGauges
+	Refused map[store.Cause]int
+	// Expired is what retention would remove.
+	Expired store.Expired
+}
+
+// DMARCGauges returns the metrics. It reads 30 days of every domain's reports.
+func (p *Person) DMARCGauges(ctx context.Context) (DMARCGauges, error) {
+	g := DMARCGauges{Refused: map[store.Cause]int{}}
+	statuses, err := p.w.domainStatuses(ctx, time.Now())
+	if err != nil {
+		return g, err
+	}
+	for _, s := range statuses {
+		d := DomainGauges{
+			Domain: s.Domain.Name, Score: s.Score.Exact, Reports: s.Reports, BlockingSources: s.Dossier.BlockingSources,
+			Messages: s.Dossier.Messages, Aligned: s.Dossier.Aligned, Legitimate: s.Dossier.Legitimate, Spoofed: s.Dossier.Spoofed,
+			DNSProblems: len(s.Problems), LastReport: s.ReportsUntil, LastScan: s.Domain.Scanned,
+			StepAdvised: s.Advice.Move, RollbackAdvised: s.Rollback != nil, SendingAtRisk: s.SendingRisk != "",
+			Rung: len(slices.DeleteFunc(policy.Ladder(), func(r policy.Rung) bool { return r.Above(s.Dossier.Published) })),
+		}
+		if s.Next != nil {
+			d.Blockers = len(s.Next.Blockers)
+		}
+		if s.DNS.SPF != nil {
+			d.SPFLookups = s.DNS.SPF.Lookups
+		}
+		g.Domains = append(g.Domains, d)
+	}
+	refused, err := store.Refused(ctx, p.w.db)
+	if err != nil {
+		return g, err
+	}
+	for _, input := range refused {
+		g.Refused[input.Cause]++
+	}
+	g.Expired, _, err = p.PruneReports(ctx, 0, false)
+	return g, err
+}

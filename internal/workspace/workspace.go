@@ -22,7 +22,6 @@ type Workspace struct {
 	lockState
 	outboxState
 	assistState
-	dmarcState
 }
 
 func openWorkspace(ctx context.Context, in *Installation, name string) (*Workspace, error) {

@@ -59,6 +59,21 @@ type Step struct {
 	Cautions []string            `json:"cautions,omitempty"`
 }
 
+// Headline says in a few words what the owner should do.
+func (s *Status) Headline() string {
+	switch {
+	case s.Rollback != nil:
+		return "Consider stepping down to " + s.Rollback.Rung.String()
+	case s.Next == nil:
+		return "Fully protected"
+	case s.Advice.Move:
+		return "Step up to " + s.Advice.Target.String()
+	case !s.Next.Rung.Enforcing():
+		return "Put a DMARC record in force"
+	}
+	return "Do not move yet"
+}
+
 // Read returns a domain's status. Give it a snapshot of the database, so that
 // advice is checked against the same facts that are shown.
 func Read(ctx context.Context, q db.Querier, domain store.Domain, now time.Time) (s Status, err error) {
@@ -130,7 +145,7 @@ func (s *Status) plan(mailingLists bool) {
 	}
 	if s.Dossier.Scanned && !s.Dossier.HasRecord {
 		// Without a record in force, p=none changes nothing for anyone's mail.
-		s.Next = &Step{Rung: s.Ladder[0], Host: host, Reason: "Publish a record that only asks for reports.", Blockers: []readiness.Blocker{}}
+		s.Next = &Step{Rung: s.Ladder[0], Host: host, Reason: "Start with one that only asks for reports.", Blockers: []readiness.Blocker{}}
 		switch {
 		case s.DNS.DMARC.Several:
 			s.Next.Reason = "Remove all but one of the DMARC records."

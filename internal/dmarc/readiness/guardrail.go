@@ -80,6 +80,6 @@ func Rollback(published policy.Rung, ownAligned, ownMessages int64) (to policy.R
 	if !exists || ownMessages < minMessages || AtLeast(ownAligned, ownMessages, rollbackPercent) {
 		return published, "", false
 	}
-	return to, fmt.Sprintf("only %s of your own recent mail is aligned, so receivers are acting on the rest; "+
-		"mend the failing source, or step down to %s meanwhile", Percent(ownAligned, ownMessages), to), true
+	return to, fmt.Sprintf("Only %s of your own recent mail is aligned, so receivers are acting on the rest. "+
+		"Mend the failing source, or step down to %s meanwhile.", Percent(ownAligned, ownMessages), to), true
 }

@@ -31,12 +31,12 @@ type tag struct {
 // A node is an element. Nodes live in the reader's arena, and only until the
 // next call of tree.
 type node struct {
-	name       []byte // without its prefix
-	content    []byte // up to the first child that has an end tag
-	offset     int
-	mixed      bool // has text among its children
-	first      *node
-	next       *node
+	name    []byte // without its prefix
+	content []byte // up to the first child that has an end tag
+	offset  int
+	mixed   bool // has text among its children
+	first   *node
+	next    *node
 }
 
 // child returns the first child of that name. Like text, it accepts a nil node.

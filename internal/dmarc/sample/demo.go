@@ -12,19 +12,23 @@ import (
 // A Demo is a domain's made-up month. It has reached quarantine at 10%. One
 // unknown sender and a burst of spoofing stand between it and the next rung.
 type Demo struct {
-	Reports []Report
-	Rules   []source.Rule
-	// The records before and after the policy was raised.
-	Before, After scan.Snapshot
-	Raised        time.Time
+	Reports  []Report
+	Rules    []source.Rule
+	Readings []Reading
+}
+
+// A Reading is what DNS held at one time.
+type Reading struct {
+	At      time.Time
+	Records scan.Snapshot
 }
 
 // NewDemo returns the 30 days before now.
 func NewDemo(domain string, now time.Time) Demo {
 	const raisedDaysAgo = 12
+	raised := demoRecords(domain, "p=quarantine; pct=10; t=y")
 	d := Demo{
-		Raised: now.AddDate(0, 0, -raisedDaysAgo),
-		Before: demoRecords(domain, "p=none"), After: demoRecords(domain, "p=quarantine; pct=10; t=y"),
+		Readings: []Reading{{now.AddDate(0, 0, -30), demoRecords(domain, "p=none")}, {now.AddDate(0, 0, -raisedDaysAgo), raised}, {now, raised}},
 		Rules: []source.Rule{
 			{Network: netip.MustParsePrefix("192.0.2.25/32"), Name: "Our mail server", Class: source.Trusted},
 			{Network: netip.MustParsePrefix("198.51.100.0/24"), Name: "Newsletter service"},

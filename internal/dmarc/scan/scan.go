@@ -3,6 +3,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -81,6 +82,40 @@ func findMX(ctx context.Context, r Resolver, domain string) (MX, error) {
 	}
 	slices.Sort(mx.Hosts)
 	return mx, err
+}
+
+// A Line is one record in words.
+type Line struct{ Name, Value string }
+
+// Describe words the records that are known.
+func (s Snapshot) Describe() []Line {
+	var lines []Line
+	if d := s.DMARC; d != nil && d.Inherited {
+		lines = append(lines, Line{"DMARC, from " + d.Domain, d.Record})
+	} else if d != nil {
+		lines = append(lines, Line{PartDMARC, cmp.Or(d.Record, "none")})
+	}
+	if s.SPF != nil {
+		lines = append(lines, Line{PartSPF, cmp.Or(s.SPF.Record, "none")}, Line{"SPF look-ups", fmt.Sprintf("%d of %d", s.SPF.Lookups, spf.MaxLookups)})
+	}
+	if s.MX != nil {
+		lines = append(lines, Line{"MX", cmp.Or(strings.Join(s.MX.Hosts, ", "), "none")})
+	}
+	for _, key := range s.Keys {
+		value := string(key.State)
+		if key.State == KeyLive {
+			value = fmt.Sprintf("%s, %d bits", key.Algorithm, key.Bits)
+		}
+		lines = append(lines, Line{"DKIM " + key.Name, value})
+	}
+	for _, a := range s.Authorisations {
+		value := "not authorised"
+		if a.Granted {
+			value = "authorised"
+		}
+		lines = append(lines, Line{"Reports to " + a.Host, value})
+	}
+	return lines
 }
 
 // Problems says what the owner should mend.

@@ -1,0 +1,45 @@
+package workspace
+
+import (
+	"context"
+	"time"
+
+	"chiusa/internal/db"
+	"chiusa/internal/dmarc/intake"
+	"chiusa/internal/dmarc/sample"
+	"chiusa/internal/dmarc/store"
+	"chiusa/internal/ledger"
+)
+
+// SeedDemoDomain adds a domain with a made-up month of reports and DNS records.
+// The domain is offline, so nothing ever looks it up.
+func (p *Person) SeedDemoDomain(ctx context.Context, name string) error {
+	name, _, err := p.AddDomain(ctx, NewDomain{Name: name, Offline: new(true)})
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	demo := sample.NewDemo(name, now)
+	if err := p.changeDomain(ctx, "domain.demo", name, func(tx *db.Tx, _ store.Domain, _ *ledger.Record) error {
+		for _, rule := range demo.Rules {
+			if err := store.PutRule(ctx, tx, name, rule); err != nil {
+				return err
+			}
+		}
+		for _, reading := range demo.Readings {
+			if _, err := store.PutScan(ctx, tx, name, reading.Records, nil, reading.At); err != nil {
+				return err
+			}
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	return p.ImportReports(ctx, func(yield func(intake.Offer, error) bool) {
+		for _, report := range demo.Reports {
+			if !yield(intake.Offer{Name: report.FileName(), Bytes: report.XML()}, nil) {
+				return
+			}
+		}
+	}, func(intake.Outcome) {})
+}

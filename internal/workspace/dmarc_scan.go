@@ -1,0 +1,204 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"chiusa/internal/alert"
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/dmarc/holder"
+	"chiusa/internal/dmarc/policy"
+	"chiusa/internal/dmarc/rotation"
+	"chiusa/internal/dmarc/scan"
+	"chiusa/internal/dmarc/source"
+	"chiusa/internal/dmarc/store"
+	"chiusa/internal/ledger"
+)
+
+const (
+	jobScanDomains = "dmarc-scan"
+	scanTimeout    = time.Minute
+
+	holdersPerScan = 50
+	holderLifetime = 7 * store.Day
+)
+
+// watchDomains scans each domain and renews its advice. One that fails does not hold up the rest.
+func (w *Workspace) watchDomains(ctx context.Context) error {
+	domains, failures := store.Domains(ctx, w.db)
+	for _, domain := range domains {
+		if domain.Offline {
+			continue
+		}
+		_, scanErr := w.scanDomain(ctx, domain.Name)
+		_, adviceErr := w.adviseDomain(ctx, domain.Name)
+		failures = errors.Join(failures, scanErr, adviceErr)
+	}
+	return failures
+}
+
+// A ScanResult is what one reading of DNS found.
+type ScanResult struct {
+	Domain string `json:"domain"`
+	scan.Snapshot
+	Problems   []string      `json:"problems"`
+	Drift      []scan.Change `json:"drift"`
+	Unanswered []string      `json:"unanswered"`
+}
+
+// ScanDomain reads a domain's records now.
+func (p *Person) ScanDomain(ctx context.Context, name string) (ScanResult, error) {
+	if err := p.require(auth.Reviewer); err != nil {
+		return ScanResult{}, err
+	}
+	return p.w.scanDomain(ctx, name)
+}
+
+func (w *Workspace) scanDomain(ctx context.Context, name string) (result ScanResult, err error) {
+	// Two scans at once could store the older reading last, which would look like drift.
+	err = w.db.Hold(ctx, "dmarc-dns", func(ctx context.Context) error {
+		status, err := w.domainStatus(ctx, name, time.Now())
+		if err != nil {
+			return err
+		}
+		if result.Domain = status.Domain.Name; status.Domain.Offline {
+			return refuse(Invalid, "%s is never looked up; 'chiusa dmarc add %[1]s --no-offline' changes that", result.Domain)
+		}
+		asking, cancel := context.WithTimeout(ctx, scanTimeout)
+		defer cancel()
+		found, unanswered := scan.Take(asking, w.in.resolver(), result.Domain, status.Watched(), status.DNS)
+		result.Snapshot, result.Unanswered = found, append([]string{}, unanswered...)
+		result.Problems = append([]string{}, found.Problems()...)
+		if err := w.db.Write(ctx, func(tx *db.Tx) error {
+			drift, err := store.PutScan(ctx, tx, result.Domain, found, result.Unanswered, time.Now())
+			if result.Drift = append([]scan.Change{}, drift...); err != nil || len(drift) == 0 {
+				return err
+			}
+			return alert.Raise(ctx, tx, alert.Alert{Kind: alert.DNSDrift})
+		}); err != nil {
+			return err
+		}
+		if err := w.findHolders(ctx, status.Sources); err != nil {
+			w.log.Warn("looking up who holds the sources' networks", "error", err)
+		}
+		return nil
+	})
+	return result, err
+}
+
+// findHolders looks up the largest sources that are not in the cache, if the owner chose a way to.
+func (w *Workspace) findHolders(ctx context.Context, sources []source.Source) error {
+	settings, err := dmarcSetting.Get(ctx, w.db)
+	if err != nil || settings.Holders == "" {
+		return err
+	}
+	lookup := holder.Cymru(w.in.resolver())
+	if settings.Holders != HoldersByCymru {
+		var done func() error
+		if lookup, done, err = holder.File(settings.Holders); err != nil {
+			return err
+		}
+		defer func() { _ = done() }()
+	}
+	expired := time.Now().Add(-holderLifetime)
+	cached, err := store.Holders(ctx, w.db, expired)
+	asking, cancel := context.WithTimeout(ctx, scanTimeout)
+	defer cancel()
+	found := map[string]string{}
+	for _, s := range sources {
+		if _, known := cached[s.Network.String()]; known || !s.Network.IsValid() || err != nil || len(found) == holdersPerScan {
+			continue
+		}
+		var name string
+		if name, err = lookup(asking, s.Network.Addr()); err == nil {
+			found[s.Network.String()] = name
+		}
+	}
+	return errors.Join(err, w.db.Write(ctx, func(tx *db.Tx) error {
+		if err := store.ForgetHolders(ctx, tx, expired.Add(-holderLifetime)); err != nil {
+			return err
+		}
+		return store.PutHolders(ctx, tx, found, time.Now())
+	}))
+}
+
+// DomainHistory returns the latest changes in a domain's records, newest first.
+func (p *Person) DomainHistory(ctx context.Context, name string, limit int) ([]store.Scan, error) {
+	domain, err := watchedDomain(ctx, p.w.db, name)
+	if err != nil {
+		return nil, err
+	}
+	return store.Scans(ctx, p.w.db, domain.Name, max(limit, 1))
+}
+
+func dkimSelector(domain, name string) (scan.Selector, error) {
+	selector := scan.Selector{Name: strings.ToLower(strings.TrimSpace(name)), Domain: domain}
+	if !policy.IsName(selector.Host()) || strings.Contains(selector.Name, "_domainkey") {
+		return selector, refuse(Invalid, "%.70q is not a DKIM selector: give what comes before ._domainkey, such as s2027", name)
+	}
+	return selector, nil
+}
+
+// NewDKIMKey starts a rotation. With no selector it names one by the date, and
+// with nothing to replace it takes the one that signs most of the domain's mail.
+func (p *Person) NewDKIMKey(ctx context.Context, name, selectorName, replaces string) (rotation.Key, error) {
+	if err := p.require(auth.Admin); err != nil {
+		return rotation.Key{}, err
+	}
+	now := time.Now()
+	status, err := p.w.domainStatus(ctx, name, now)
+	if err != nil {
+		return rotation.Key{}, err
+	}
+	if selectorName == "" {
+		selectorName = now.UTC().Format("s20060102")
+	}
+	selector, err := dkimSelector(status.Domain.Name, selectorName)
+	if err != nil {
+		return rotation.Key{}, err
+	}
+	var old scan.Selector
+	if replaces != "" {
+		if old, err = dkimSelector(selector.Domain, replaces); err != nil {
+			return rotation.Key{}, err
+		}
+	} else if i := slices.IndexFunc(status.Signing, func(s scan.Selector) bool { return s.Domain == selector.Domain }); i >= 0 {
+		old = status.Signing[i]
+	}
+	// Publishing over a key in use would break every signature made with it.
+	if selector == old || slices.Contains(status.Watched(), selector) {
+		return rotation.Key{}, refuse(Conflict, "the selector %s is taken; choose another with --selector", selector.Name)
+	}
+	key, private, err := rotation.Generate(selector, old.Name, now)
+	if err != nil {
+		return key, err
+	}
+	return key, p.changeDomain(ctx, "dkim.create", name, func(tx *db.Tx, _ store.Domain, record *ledger.Record) error {
+		record.Digest = ledger.Digest(key.ZoneLine())
+		return store.PutKey(ctx, tx, key, private)
+	})
+}
+
+// ExportDKIMKey returns a key's private half as PEM, for the owner's mail server.
+func (p *Person) ExportDKIMKey(ctx context.Context, name, selectorName string) (private []byte, err error) {
+	err = p.changeDomain(ctx, "dkim.export", name, func(tx *db.Tx, domain store.Domain, record *ledger.Record) error {
+		selector, err := dkimSelector(domain.Name, selectorName)
+		if err != nil {
+			return err
+		}
+		record.Digest = ledger.Digest(selector.Host())
+		if private, err = store.PrivateKey(ctx, tx, selector); errors.Is(err, db.ErrNotFound) {
+			return refuse(NotFound, "chiusa made no key %s; 'chiusa dmarc dkim status %s' lists them", selector.Name, domain.Name)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("exporting the key: %w", err)
+	}
+	return private, nil
+}
