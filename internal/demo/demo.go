@@ -28,7 +28,7 @@ type Demo struct {
 	triage, assistant string
 }
 
-// SetUp writes the owner's pages, connects the mailbox and fetches the sample mail.
+// SetUp writes the owner's pages, seeds their domain, connects the mailbox and fetches the sample mail.
 func SetUp(ctx context.Context, in *workspace.Installation, server *MailServer) (d *Demo, err error) {
 	d = &Demo{in: in}
 	if d.owner, err = in.Operator(ctx, workspace.DefaultName); err != nil {
@@ -45,6 +45,9 @@ func SetUp(ctx context.Context, in *workspace.Installation, server *MailServer) 
 		return err
 	})
 	if err != nil {
+		return nil, err
+	}
+	if err := d.owner.SeedDemoDomain(ctx, ownerAddress[strings.IndexByte(ownerAddress, '@')+1:]); err != nil {
 		return nil, err
 	}
 	// What a mailbox holds when it is connected is history, so the mail comes after.

@@ -11,7 +11,7 @@ import (
 	"chiusa/internal/alert"
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
-	"chiusa/internal/dmarc/holder"
+	"chiusa/internal/dmarc/asn"
 	"chiusa/internal/dmarc/policy"
 	"chiusa/internal/dmarc/rotation"
 	"chiusa/internal/dmarc/scan"
@@ -97,10 +97,10 @@ func (w *Workspace) findHolders(ctx context.Context, sources []source.Source) er
 	if err != nil || settings.Holders == "" {
 		return err
 	}
-	lookup := holder.Cymru(w.in.resolver())
+	lookup := asn.Cymru(w.in.resolver())
 	if settings.Holders != HoldersByCymru {
 		var done func() error
-		if lookup, done, err = holder.File(settings.Holders); err != nil {
+		if lookup, done, err = asn.File(settings.Holders); err != nil {
 			return err
 		}
 		defer func() { _ = done() }()

@@ -10,8 +10,8 @@ import (
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
 	"chiusa/internal/dmarc/advisor"
+	"chiusa/internal/dmarc/asn"
 	"chiusa/internal/dmarc/health"
-	"chiusa/internal/dmarc/holder"
 	"chiusa/internal/dmarc/rspamd"
 	"chiusa/internal/dmarc/store"
 	"chiusa/internal/ledger"
@@ -67,7 +67,7 @@ func (p *Person) SetDMARCSettings(ctx context.Context, settings DMARCSettings) e
 		return err
 	}
 	if settings.Holders != "" && settings.Holders != HoldersByCymru {
-		_, done, err := holder.File(settings.Holders)
+		_, done, err := asn.File(settings.Holders)
 		if err != nil {
 			return refuse(Invalid, "%w", err)
 		}

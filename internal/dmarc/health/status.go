@@ -64,8 +64,10 @@ func (s *Status) Headline() string {
 	switch {
 	case s.Rollback != nil:
 		return "Consider stepping down to " + s.Rollback.Rung.String()
+	case s.Next == nil && !s.Dossier.Scanned:
+		return "At the top of the ladder, when last seen"
 	case s.Next == nil:
-		return "Fully protected"
+		return "At the top of the ladder"
 	case s.Advice.Move:
 		return "Step up to " + s.Advice.Target.String()
 	case !s.Next.Rung.Enforcing():

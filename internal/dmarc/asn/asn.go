@@ -1,6 +1,6 @@
-// Package holder finds out who announces a network, to help the owner recognise
+// Package asn finds out who announces a network, to help the owner recognise
 // a source. It is optional, and no class or score depends on it.
-package holder
+package asn
 
 import (
 	"context"
