@@ -1,3 +1,132 @@
 package web
 
-func (s *server) domainRoutes() {}
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"chiusa/internal/dmarc/health"
+	"chiusa/internal/dmarc/intake"
+	"chiusa/internal/dmarc/policy"
+	"chiusa/internal/dmarc/source"
+	"chiusa/internal/dmarc/store"
+	"chiusa/internal/web/ui"
+	"chiusa/internal/workspace"
+)
+
+// domainView is a domain's page.
+type domainView struct {
+	health.Status
+	History []store.Scan
+	// Shown is the stretch of the sources that the page lists.
+	Shown []source.Source
+	More  string
+}
+
+const (
+	sourcesPerPage = 50
+	refusalsShown  = 20
+)
+
+func (s *server) domainRoutes() {
+	s.get("/domains", func(r *request) error {
+		all, err := r.person.DomainStatuses(r.ctx, time.Now())
+		refused, refusedErr := r.person.RefusedReports(r.ctx)
+		filter, filterErr := r.person.Rspamd(r.ctx, false)
+		if err := cmp.Or(err, refusedErr, filterErr); err != nil {
+			return err
+		}
+		return r.render(domainsPage(all, refused, filter))
+	})
+	s.get("/domains/:name", func(r *request) (err error) {
+		var v domainView
+		if v.Status, err = r.person.DomainStatus(r.ctx, r.Param("name"), time.Now()); err != nil {
+			return err
+		}
+		if v.History, err = r.person.DomainHistory(r.ctx, v.Domain.Name, 5); err != nil {
+			return err
+		}
+		// What blocks a step comes first, however small.
+		blocks := func(s source.Source) bool { return s.Class == source.Unknown }
+		ordered := append(slices.DeleteFunc(slices.Clone(v.Sources), func(s source.Source) bool { return !blocks(s) }),
+			slices.DeleteFunc(slices.Clone(v.Sources), blocks)...)
+		from := min(r.number("from"), len(ordered))
+		if v.Shown = ordered[from:]; len(v.Shown) > sourcesPerPage {
+			v.Shown, v.More = v.Shown[:sourcesPerPage], r.more("from", strconv.Itoa(from+sourcesPerPage))
+		}
+		return r.render(domainPage(v))
+	})
+	s.post("/domains", func(r *request) error {
+		own := strings.Fields(strings.ReplaceAll(r.field("own"), ",", " "))
+		name, _, err := r.person.AddDomain(r.ctx, workspace.NewDomain{Name: r.field("name"), Own: own})
+		if err != nil {
+			return err
+		}
+		return r.done(domainPath(name), "Watching %s", name)
+	})
+	s.post("/domains/accept", func(r *request) error {
+		var outcome intake.Outcome
+		if err := r.person.AcceptReports(r.ctx, []string{r.field("id")}, func(o intake.Outcome) { outcome = o }); err != nil {
+			return err
+		}
+		return r.done("/domains", "%s filed", ui.Plural(outcome.Added, "report"))
+	})
+	s.post("/domains/:name/scan", func(r *request) error {
+		result, err := r.person.ScanDomain(r.ctx, r.Param("name"))
+		if err != nil {
+			return err
+		}
+		return r.done(domainPath(result.Domain), "DNS was asked, and showed %s", ui.Plural(len(result.Drift), "change"))
+	})
+	s.post("/domains/:name/source", func(r *request) error {
+		change := workspace.SourceChange{Networks: []string{r.field("network")}, Class: new(source.Class(r.field("class")))}
+		if name := r.field("label"); name != "" {
+			change.Name = &name
+		}
+		if err := r.person.SetSource(r.ctx, r.Param("name"), change); err != nil {
+			return err
+		}
+		return r.done(r.back(), "The source is updated")
+	})
+}
+
+func domainPath(name string) string { return "/domains/" + name }
+
+func statusTone(s health.Status) ui.Tone {
+	switch {
+	case s.Rollback != nil:
+		return ui.Danger
+	case s.Advice.Move || s.Next == nil:
+		return ui.Good
+	}
+	return ui.Warn
+}
+
+func classTone(class source.Class) ui.Tone {
+	switch class {
+	case source.Trusted, source.Aligned:
+		return ui.Good
+	case source.Forwarder:
+		return ui.Info
+	case source.Unknown:
+		return ui.Warn
+	case source.SpoofingLikely, source.Abuse:
+		return ui.Danger
+	}
+	return ui.Neutral
+}
+
+// rungState says whether a rung has been reached, is the next, or lies beyond.
+func rungState(s health.Status, rung policy.Rung) string {
+	switch {
+	case s.Next != nil && s.Next.Rung == rung:
+		return "next"
+	case rung == s.Dossier.Published:
+		return "now"
+	case rung.Above(s.Dossier.Published):
+		return "later"
+	}
+	return "passed"
+}

@@ -78,7 +78,7 @@ func (s *site) night(beacon string) []stop {
 	for _, tab := range settingsTabs("") {
 		stops = append(stops, stop{"settings-" + strings.ToLower(tab.Label), tab.Href})
 	}
-	return stops
+	return append(stops, s.domainStops(hostile)...)
 }
 
 // faults lists what is wrong with the page for a reader or a screen reader.
