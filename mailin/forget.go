@@ -3,7 +3,6 @@ package mailin
 import (
 	"context"
 	"fmt"
-	"math"
 	"strings"
 
 	"chiusa/internal/db"
@@ -14,18 +13,18 @@ import (
 // a domain with its subdomains.
 func (s *Store) IDsFrom(ctx context.Context, sender string) (ids []string, err error) {
 	err = s.db.Read(ctx, func(q db.Querier) error {
-		ids, _, err = messagesFrom(ctx, q, sender)
+		ids, _, err = s.messagesFrom(ctx, q, sender)
 		return err
 	})
 	return ids, err
 }
 
-func messagesFrom(ctx context.Context, q db.Querier, sender string) (ids []string, seqs []int64, err error) {
+func (s *Store) messagesFrom(ctx context.Context, q db.Querier, sender string) (ids []string, seqs []int64, err error) {
 	sender = strings.ToLower(strings.TrimSpace(sender))
 	if at := strings.LastIndexByte(sender, '@'); at < 0 || at == len(sender)-1 {
 		return nil, nil, fmt.Errorf("%w: a sender is an address, or @ and a domain", ErrBadFilter)
 	}
-	matches, err := index.Find(ctx, q, []index.Word{index.Exact(sender)}, 0, index.Position{Time: math.MaxInt64})
+	matches, err := s.finder.Find(ctx, q, []index.Word{index.Exact(sender)}, 0, index.End())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -47,7 +46,7 @@ func messagesFrom(ctx context.Context, q db.Querier, sender string) (ids []strin
 func (s *Store) Forget(ctx context.Context, sender string) (ids []string, err error) {
 	err = s.db.Write(ctx, func(tx *db.Tx) error {
 		var seqs []int64
-		if ids, seqs, err = messagesFrom(ctx, tx, sender); err != nil {
+		if ids, seqs, err = s.messagesFrom(ctx, tx, sender); err != nil {
 			return err
 		}
 		for _, step := range []struct {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,7 +70,7 @@ func (s *Store) List(ctx context.Context, f Filter) (page Page, err error) {
 		page.Messages, err = s.newest(ctx, f, before, limit+1)
 	} else {
 		err = s.db.Read(ctx, func(q db.Querier) error {
-			page.Messages, err = search(ctx, q, f, before, limit+1)
+			page.Messages, err = s.search(ctx, q, f, before, limit+1)
 			return err
 		})
 	}
@@ -83,7 +82,7 @@ func (s *Store) List(ctx context.Context, f Filter) (page Page, err error) {
 }
 
 func parseCursor(cursor string) (index.Position, error) {
-	at := index.Position{Time: math.MaxInt64}
+	at := index.End()
 	if cursor == "" {
 		return at, nil
 	}
@@ -128,7 +127,7 @@ func (s *Store) newest(ctx context.Context, f Filter, before index.Position, cou
 
 const numberList = `(SELECT CAST(value AS BIGINT) FROM json_each($2))`
 
-func search(ctx context.Context, q db.Querier, f Filter, before index.Position, count int) ([]Message, error) {
+func (s *Store) search(ctx context.Context, q db.Querier, f Filter, before index.Position, count int) ([]Message, error) {
 	found := []Message{}
 	words, phrases := parseQuery(f.Query)
 	sender := senderQuery(f.From)
@@ -136,7 +135,7 @@ func search(ctx context.Context, q db.Querier, f Filter, before index.Position, 
 	if len(words) == 0 && strings.TrimSpace(f.Query) != "" || len(sender) == 0 && strings.TrimSpace(f.From) != "" {
 		return found, nil
 	}
-	matches, err := index.Find(ctx, q, append(sender, index.Distinct(words)...), f.Since.Unix(), before)
+	matches, err := s.finder.Find(ctx, q, append(sender, index.Distinct(words)...), f.Since.Unix(), before)
 	for take := count; err == nil && len(matches) > 0 && len(found) < count; take = min(2*take, 512) {
 		var candidates []Message
 		where, args := f.conditions(db.JSON(matches.Take(take)))

@@ -16,6 +16,7 @@ import (
 
 	"chiusa/extractor"
 	"chiusa/internal/db"
+	"chiusa/mailin/index"
 )
 
 // Extractor is what the store needs of an extractor.Pool.
@@ -51,6 +52,7 @@ type Store struct {
 	db        db.Scope
 	extractor Extractor
 	options   Options
+	finder    index.Finder
 
 	mu     sync.Mutex
 	stored chan struct{}

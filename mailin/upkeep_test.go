@@ -3,7 +3,6 @@ package mailin
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"testing"
 	"time"
@@ -42,7 +41,7 @@ func TestForget(t *testing.T) {
 	}
 	wantSubjects(t, s, Filter{}, "kept")
 	wantSubjects(t, s, Filter{Query: "lunch"}, "kept")
-	traces := must(index.Find(t.Context(), s.db, index.AppendWords(nil, "diagnosis"), 0, index.Position{Time: math.MaxInt64}))
+	traces := must(s.finder.Find(t.Context(), s.db, index.AppendWords(nil, "diagnosis"), 0, index.End()))
 	bodies := must(db.Value[int](t.Context(), s.db, `SELECT COUNT(*) FROM message_bodies WHERE workspace = $1`))
 	if count := must(s.Count(t.Context())); count != 1 || bodies != 1 || len(traces) != 0 {
 		t.Errorf("%d messages, %d bodies and %d index entries are left", count, bodies, len(traces))

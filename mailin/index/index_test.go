@@ -3,7 +3,6 @@ package index
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -47,6 +46,7 @@ func TestFindAgreesWithAScan(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		runs++
 		ctx, model := t.Context(), map[int64]Document{}
+		var finder Finder
 		check := func(err error) {
 			if err != nil {
 				r.Fatal(err)
@@ -66,6 +66,8 @@ func TestFindAgreesWithAScan(t *testing.T) {
 				for i, document := range batch {
 					model[first+int64(i)] = document
 				}
+				_, err = finder.Find(ctx, tx, batch[0].Words[:min(len(batch[0].Words), 1)], 0, End()) // it learns the times piecemeal
+				check(err)
 				if rapid.IntRange(0, 4).Draw(r, "remove") == 4 {
 					number := rapid.Int64Range(1, first).Draw(r, "number")
 					check(Remove(ctx, tx, []int64{number}))
@@ -80,7 +82,7 @@ func TestFindAgreesWithAScan(t *testing.T) {
 					}
 				}
 				slices.SortFunc(want, func(a, b int64) int { return cmp.Or(cmp.Compare(model[b].Time, model[a].Time), cmp.Compare(b, a)) })
-				matches, err := Find(ctx, tx, query, 0, Position{Time: math.MaxInt64})
+				matches, err := finder.Find(ctx, tx, query, 0, End())
 				check(err)
 				if got := append(matches.Take(2), matches.Take(100)...); !slices.Equal(got, want) {
 					r.Fatalf("found %v, want %v", got, want)

@@ -30,7 +30,10 @@ func firstWord(block []byte) Word { return Word(binary.LittleEndian.Uint64(block
 
 func appendNumbers(numbers []int64, steps []byte) []int64 {
 	for number := int64(0); len(steps) > 0; {
-		step, size := binary.Uvarint(steps)
+		step, size := uint64(steps[0]), 1
+		if step >= 0x80 {
+			step, size = binary.Uvarint(steps)
+		}
 		number += int64(step)
 		numbers, steps = append(numbers, number), steps[size:]
 	}
