@@ -161,3 +161,17 @@ func TestWatchdogEndsASilentIdle(t *testing.T) {
 	server.Deliver(ada, "INBOX", letters(1, 1)...)
 	awaitCount(t, s, 1)
 }
+
+func TestARestlessServerIsNotHammered(t *testing.T) {
+	t.Parallel()
+	server, s := testenv.StartDovecot(t), newStore(t)
+	s.options.Pause, s.options.Poll = 100*time.Second, time.Hour
+	proxy := startProxy(t, server.Address, &faults{answer: spoil("+ idling", -1, func(r string) string { return r + "* 0 EXISTS\r\n" })})
+	must(s.AddMailbox(t.Context(), adasMailbox(proxy.address)))
+	watch(t, s)
+	eventually(t, "each connection has idled a few times", func() bool { return proxy.count(" IDLE") >= 8 })
+	time.Sleep(300 * time.Millisecond)
+	if idles := proxy.count(" IDLE"); idles != 8 {
+		t.Errorf("IDLE was sent %d times", idles)
+	}
+}

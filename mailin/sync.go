@@ -227,7 +227,9 @@ func (y *syncer) record(p *plan, m account.Fetched) *record {
 		r.handled = true
 		return r
 	}
-	r.handled, r.authServID = !arrived && !missed, y.mailbox.AuthServID
+	if r.handled = !arrived && !missed; arrived {
+		r.authServID = y.mailbox.AuthServID // older mail may have come through another provider
+	}
 	if arrived && time.Since(r.received) < liveFor && m.UID >= p.listed[max(len(p.listed)-liveMost, 0)] {
 		r.arrival = Live
 	}
@@ -237,6 +239,7 @@ func (y *syncer) record(p *plan, m account.Fetched) *record {
 func (y *syncer) fetchAll(ctx context.Context, plans []*plan, total int) error {
 	start, done := time.Now(), 0
 	shown := y.share != newInInbox
+	y.mailbox.Health.Progress.Total = total // to be ended, if this is cut short
 	in := &intake{
 		store: y.store,
 		checkpoint: func(tx *db.Tx, batch []*record) error {

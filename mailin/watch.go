@@ -48,7 +48,7 @@ func (s *Store) Watch(ctx context.Context) error {
 
 func (s *Store) holdAndWatch(ctx context.Context, m Mailbox) {
 	for {
-		err := s.db.Hold(ctx, "mailbox/"+m.Name, func(ctx context.Context) (err error) {
+		err := s.db.Hold(ctx, "mailbox/"+m.Name, func(ctx context.Context) error {
 			s.watchMailbox(ctx, m)
 			return errors.New("its lease was lost")
 		})
@@ -86,34 +86,52 @@ func (s *Store) watchMailbox(ctx context.Context, m Mailbox) {
 
 func (y *syncer) watch(ctx context.Context, report func(outcome) error) {
 	defer y.hangUp()
-	options := y.store.options
-	idle, poll := options.Poll, options.Poll
-	if y.share == newInInbox {
-		idle, poll = 4*options.Poll, options.Poll/3
-	}
-	for failures := 0; ctx.Err() == nil; {
+	for failures, restless := 0, 0; ; {
+		before := y.tally
 		result := y.catchUp(ctx)
 		err := errors.Join(result.err, report(result))
 		if ctx.Err() != nil {
 			return
 		}
-		pause := options.Pause
-		if err == nil {
-			failures = 0
-			// A connection that drops while idle is no failure unless the next does too.
-			if y.session == nil || y.session.Await(idle, poll) == nil {
-				continue
-			}
-		} else {
-			if failures == 0 {
-				options.Log.Warn("syncing failed, and will be tried again", "mailbox", y.mailbox.Name, "error", err)
-			}
-			if pause = backOff(pause, failures, time.Minute); errors.Is(err, account.ErrSignIn) {
-				pause = backOff(10*options.Pause, failures, 30*time.Minute)
-			}
+		if err != nil {
+			y.hangUp()
+			_ = sleep(ctx, y.afterFailure(err, failures))
 			failures++
+			continue
 		}
-		y.hangUp()
-		_ = sleep(ctx, pause)
+		failures = 0
+		// Some servers announce mail, or hang up, as soon as they are asked to wait.
+		if waited := y.await(); waited > y.store.options.Pause || y.tally != before {
+			restless = 0
+		} else if restless++; restless > 3 {
+			_ = sleep(ctx, backOff(y.store.options.Pause/100, restless, y.store.options.Poll/3))
+		}
 	}
+}
+
+// await waits until there may be new mail. A connection that drops meanwhile is
+// no failure unless the next one does too.
+func (y *syncer) await() (waited time.Duration) {
+	start, every := time.Now(), y.store.options.Poll
+	idle, poll := every, every
+	if y.share == newInInbox {
+		idle, poll = 4*every, every/3
+	}
+	if y.session != nil && y.session.Await(idle, poll) != nil {
+		y.hangUp()
+	}
+	return time.Since(start)
+}
+
+// afterFailure returns how long to wait. It is longer where persisting could get
+// the account locked.
+func (y *syncer) afterFailure(err error, failuresBefore int) time.Duration {
+	options := y.store.options
+	if failuresBefore == 0 {
+		options.Log.Warn("syncing failed, and will be tried again", "mailbox", y.mailbox.Name, "error", err)
+	}
+	if _, throttled := errors.AsType[*account.Throttled](err); throttled || errors.Is(err, account.ErrSignIn) {
+		return backOff(10*options.Pause, failuresBefore, 30*time.Minute)
+	}
+	return backOff(options.Pause, failuresBefore, time.Minute)
 }

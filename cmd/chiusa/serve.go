@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -66,6 +67,9 @@ const shutdownGrace = 10 * time.Second
 
 // run serves and does the background work until ctx ends.
 func (s *server) run(ctx context.Context) error {
+	// Little outlives a request, so Go would collect every few of them. The
+	// ballast is never touched and takes no memory itself.
+	defer runtime.KeepAlive(make([]byte, 12<<20))
 	web := &http.Server{
 		Handler: s.router, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.in.Options().Log.Handler(), slog.LevelWarn),

@@ -64,7 +64,7 @@ type engine interface {
 	dialect() Dialect
 	// beginWrite starts a transaction that holds the named lock.
 	beginWrite(ctx context.Context, lock string) (transaction, error)
-	beginRead(ctx context.Context) (*sql.Tx, error)
+	beginRead(ctx context.Context) (readTransaction, error)
 	// tryLease takes the named lease unless somebody holds it. lost is called
 	// if it can no longer be vouched for.
 	tryLease(ctx context.Context, name string, lost func()) (release func(), err error)
@@ -73,6 +73,11 @@ type engine interface {
 
 type runner interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+type readTransaction interface {
+	runner
+	Rollback() error
 }
 
 type transaction interface {

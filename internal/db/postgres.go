@@ -59,7 +59,7 @@ func openPostgres(ctx context.Context, config Config) (engine, error) {
 
 func (e *postgresEngine) dialect() Dialect { return Postgres }
 
-func (e *postgresEngine) beginRead(ctx context.Context) (*sql.Tx, error) {
+func (e *postgresEngine) beginRead(ctx context.Context) (readTransaction, error) {
 	return e.BeginTx(ctx, &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead})
 }
 

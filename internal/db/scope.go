@@ -93,7 +93,7 @@ func (s Scope) Read(ctx context.Context, read func(Querier) error) error {
 
 type snapshot struct {
 	binding
-	tx *sql.Tx
+	tx runner
 }
 
 func (s snapshot) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {

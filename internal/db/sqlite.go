@@ -86,8 +86,33 @@ func writerOptions(schema Schema) string {
 
 func (e *sqliteEngine) dialect() Dialect { return SQLite }
 
-func (e *sqliteEngine) beginRead(ctx context.Context) (*sql.Tx, error) {
-	return e.readers.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+// QueryContext heeds cancellation only before it starts: watching for it takes
+// two goroutines, which cost more than most of our queries.
+func (e *sqliteEngine) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return e.statements.QueryContext(context.Background(), query, args...)
+}
+
+func (e *sqliteEngine) beginRead(context.Context) (readTransaction, error) {
+	tx, err := e.readers.BeginTx(context.Background(), &sql.TxOptions{ReadOnly: true})
+	return sqliteSnapshot{tx, e.statements}, err
+}
+
+type sqliteSnapshot struct {
+	*sql.Tx
+	statements *statements
+}
+
+func (s sqliteSnapshot) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if statement := s.statements.prepare(ctx, query); statement != nil {
+		return s.Stmt(statement).Query(args...)
+	}
+	return s.Query(query, args...)
 }
 
 func (e *sqliteEngine) beginWrite(ctx context.Context, _ string) (transaction, error) {

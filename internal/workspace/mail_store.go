@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"chiusa/extractor"
@@ -15,7 +16,9 @@ type mailState struct {
 
 func (w *Workspace) openMail(context.Context) error {
 	options := w.in.options
-	w.extractors = extractor.NewPool(extractor.Options{Resolver: w.in.resolver(), NoSandbox: options.NoSandbox})
+	// Three workers keep the one database writer busy; more would only take memory.
+	workers := min(runtime.GOMAXPROCS(0), 3)
+	w.extractors = extractor.NewPool(extractor.Options{Workers: workers, Resolver: w.in.resolver(), NoSandbox: options.NoSandbox})
 	w.mail = mailin.New(w.mailDB, w.extractors, mailin.Options{Dir: options.Dir, DiskReserve: options.DiskReserve, Log: w.log})
 	return nil
 }
