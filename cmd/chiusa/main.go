@@ -33,6 +33,7 @@ type cli struct {
 
 	Key           keyCmd     `cmd:"" group:"Agents" help:"Make and manage agents' keys."`
 	Session       sessionCmd `cmd:"" group:"Agents" help:"See what tainted a session."`
+	Drill         drillCmd   `cmd:"" group:"Agents" help:"Try scripted attacks and ordinary jobs against your policy."`
 	agentCommands `embed:"" group:"Agents"`
 
 	gateCommands  `embed:"" group:"The lock"`

@@ -102,7 +102,7 @@ func TestCleanSessionsCannotTellWhatTaintedOnesDid(t *testing.T) {
 	random, counts := regexp.MustCompile(`\b[a-z]_[0-9a-f]{16}(-\d+)?`), regexp.MustCompile(`,"hidden":\d+`)
 	comparable := func(answer string) string { return counts.ReplaceAllString(random.ReplaceAllString(answer, "ID"), "") }
 	tools := slices.Concat(Tools(), wikiTools(), wikiTools(), wikiTools())
-	mailList, _ := findTool("mail_list")
+	mailList, _ := FindTool("mail_list")
 
 	rapid.Check(t, func(t *rapid.T) {
 		worlds++

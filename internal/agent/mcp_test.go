@@ -55,7 +55,7 @@ func TestMCPAnswersAsRESTDoesAndFitsItsSchemas(t *testing.T) {
 		{"wiki_append", `{"path":"a.md","body":"pear"}`}, {"wiki_cite", `{"id":"` + id + `","quote":"apple pear"}`},
 		{"wiki_read", `{"path":"a.md"}`}, {"wiki_list", `{}`}, {"wiki_search", `{"query":"apple"}`}, {"queue_status", `{}`},
 	} {
-		tool, _ := findTool(call[0])
+		tool, _ := FindTool(call[0])
 		result := must(session.CallTool(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: json.RawMessage(call[1])}))(t)
 		text := result.Content[0].(*mcp.TextContent).Text
 		_, out := tool.Schemas()

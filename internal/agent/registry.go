@@ -50,7 +50,8 @@ var Tools = sync.OnceValue(func() []Tool {
 	return slices.Concat(mailTools(), askTools(), draftTools(), filingTools(), wikiTools(), boardTools(), queueTools())
 })
 
-func findTool(name string) (Tool, bool) {
+// FindTool returns the tool of that name.
+func FindTool(name string) (Tool, bool) {
 	i := slices.IndexFunc(Tools(), func(t Tool) bool { return t.Name == name })
 	if i < 0 {
 		return Tool{}, false

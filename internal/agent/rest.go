@@ -53,7 +53,7 @@ func Mount(e *echo.Echo, in *workspace.Installation) {
 	}
 	e.POST("/api/v1/tools/:name", func(c echo.Context) error {
 		return s.answer(c, func(a *workspace.Agent, body json.RawMessage) (any, error) {
-			tool, ok := findTool(c.Param("name"))
+			tool, ok := FindTool(c.Param("name"))
 			if !ok {
 				return nil, workspace.NoSuchCall(c.Param("name"))
 			}

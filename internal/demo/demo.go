@@ -8,10 +8,8 @@ import (
 	"bytes"
 	"context"
 	"embed"
-	"fmt"
 	"io/fs"
 	"strings"
-	"time"
 
 	"chiusa/internal/workspace"
 	"chiusa/wikistore"
@@ -51,14 +49,11 @@ func SetUp(ctx context.Context, in *workspace.Installation, server *MailServer) 
 		return nil, err
 	}
 	// What a mailbox holds when it is connected is history, so the mail comes after.
-	mailbox := workspace.NewMailbox{Name: "bottega", Address: ownerAddress, URL: server.imapURL, SMTP: server.smtpURL, Password: server.password}
+	mailbox := server.Mailbox()
 	if _, err := d.owner.AddMailbox(ctx, mailbox); err != nil {
 		return nil, err
 	}
-	err = eachSample("mail", func(name string, text []byte) error {
-		header := fmt.Sprintf("Date: %s\nMessage-ID: <%s@demo.example>\n", time.Now().Format(time.RFC1123Z), name)
-		return server.Deliver(bytes.ReplaceAll(append([]byte(header), text...), []byte("\n"), []byte("\r\n")))
-	})
+	err = eachSample("mail", func(name string, text []byte) error { return server.Deliver(name, text) })
 	if err == nil {
 		_, err = d.owner.SyncMail(ctx, mailbox.Name, nil)
 	}

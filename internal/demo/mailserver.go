@@ -4,15 +4,19 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
+	"time"
 
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-imap/v2/imapserver"
 	"github.com/emersion/go-imap/v2/imapserver/imapmemserver"
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
+
+	"chiusa/internal/workspace"
 )
 
 const ownerAddress = "owner@bottega.example"
@@ -77,8 +81,15 @@ func (s *MailServer) Close() {
 	}
 }
 
-// Deliver puts a message in the inbox.
-func (s *MailServer) Deliver(raw []byte) error {
+// Mailbox returns the settings that connect to it.
+func (s *MailServer) Mailbox() workspace.NewMailbox {
+	return workspace.NewMailbox{Name: "bottega", Address: ownerAddress, URL: s.imapURL, SMTP: s.smtpURL, Password: s.password}
+}
+
+// Deliver gives a message an id, a date and CRLF line ends, and puts it in the inbox.
+func (s *MailServer) Deliver(id string, text []byte) error {
+	header := fmt.Appendf(nil, "Date: %s\nMessage-ID: <%s@demo.example>\n", time.Now().Format(time.RFC1123Z), id)
+	raw := bytes.ReplaceAll(append(header, text...), []byte("\n"), []byte("\r\n"))
 	_, err := s.user.Append("INBOX", bytes.NewReader(raw), &imap.AppendOptions{})
 	return err
 }

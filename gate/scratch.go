@@ -1,0 +1,4 @@
+package gate
+
+// Scratch returns the first of the policy's scratch folders, as it is written.
+func (p *Policy) Scratch() string { return p.scratch()[0] }
