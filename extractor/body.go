@@ -1,7 +1,6 @@
 package extractor
 
 import (
-	"slices"
 	"strings"
 
 	"chiusa/extractor/htmltext"
@@ -37,10 +36,7 @@ func (r *reader) readBody(root *rfc822.Part) {
 	if r.Sections = layout.Sections; layout.Forward && (layout.From != "" || r.Card.Forward == nil) {
 		r.Card.Forward = &Forward{UnverifiedFrom: r.claimedSender(layout.From)}
 	}
-	for _, e := range v.enclosed {
-		r.appendSection(SectionQuoted, e.header)
-		r.appendSection(SectionForwarded, e.text)
-	}
+	r.appendEnclosed(v.enclosed)
 	if len(r.Sections) > maxSections {
 		r.Sections = append(r.Sections[:maxSections-1], Section{Kind: SectionQuoted, Start: r.Sections[maxSections-1].Start, End: len(r.Text)})
 	}
@@ -51,15 +47,22 @@ func (r *reader) readBody(root *rfc822.Part) {
 	r.findLinks(r.Text)
 }
 
-func (r *reader) appendSection(kind SectionKind, text string) {
-	start := len(r.Text)
-	if start > 0 {
-		text = "\n\n" + text
+func (r *reader) appendEnclosed(messages []enclosure) {
+	pieces, end := []string{r.Text}, len(r.Text)
+	add := func(kind SectionKind, text string) {
+		if text != "" && end > 0 {
+			text = "\n\n" + text
+		}
+		if text = r.fit(text, maxText-end); text != "" {
+			r.Sections = append(r.Sections, Section{Kind: kind, Start: end, End: end + len(text)})
+			pieces, end = append(pieces, text), end+len(text)
+		}
 	}
-	if text = r.fit(text, maxText-start); text != "" {
-		r.Text += text
-		r.Sections = append(r.Sections, Section{Kind: kind, Start: start, End: len(r.Text)})
+	for _, e := range messages {
+		add(SectionQuoted, e.header)
+		add(SectionForwarded, e.text)
 	}
+	r.Text = strings.Join(pieces, "")
 }
 
 // claimedSender reads an address as clients write it above forwarded text.
@@ -149,6 +152,9 @@ func (r *reader) showAlternative(v *view, p *rfc822.Part, displayed bool) {
 	for i, child := range p.Children {
 		r.show(v, child, displayed && i == chosen)
 	}
+	var words wordSet
+	words.add(v.texts[before:])
+	words.add(r.hidden[hiddenBefore:])
 	for i, child := range p.Children {
 		if !displayed || i == chosen {
 			continue
@@ -159,7 +165,7 @@ func (r *reader) showAlternative(v *view, p *rfc822.Part, displayed bool) {
 			case len(v.texts) == before: // an empty page, or only a picture
 				r.add(v, r.bodyText(leaf))
 			default:
-				r.compare(r.bodyText(leaf), slices.Concat(v.texts[before:], r.hidden[hiddenBefore:]))
+				r.compare(r.bodyText(leaf), &words)
 			}
 		}
 	}

@@ -59,21 +59,27 @@ func (r *reader) flagHidden() {
 	}
 }
 
-// compare notes the lines of an alternative that is not displayed whose words
-// are mostly not in the one that is.
-func (r *reader) compare(alternative string, displayed []string) {
-	var known [1 << 10]uint64 // a set of hashes, as bits
-	const bits = uint32(len(known) * 64)
-	for _, text := range displayed {
+// A wordSet has a bit for each hash of a word.
+type wordSet [1 << 10]uint64
+
+func (s *wordSet) add(texts []string) {
+	for _, text := range texts {
 		for hash := range wordHashes(text) {
-			known[hash%bits/64] |= 1 << (hash % 64)
+			s[uint16(hash)/64] |= 1 << (hash % 64)
 		}
 	}
+}
+
+func (s *wordSet) has(hash uint32) bool { return s[uint16(hash)/64]&(1<<(hash%64)) != 0 }
+
+// compare notes the lines of an alternative that is not displayed whose words
+// are mostly not in the one that is.
+func (r *reader) compare(alternative string, displayed *wordSet) {
 	var novel strings.Builder
 	for line := range strings.Lines(alternative) {
 		words, unknown := 0, 0
 		for hash := range wordHashes(line) {
-			if words++; known[hash%bits/64]&(1<<(hash%64)) == 0 {
+			if words++; !displayed.has(hash) {
 				unknown++
 			}
 		}

@@ -17,8 +17,9 @@ import (
 const (
 	maxDepth = 512 // as in browsers, deeper elements become siblings
 	maxLinks = 1000
-	// stepsPerByte bounds the work of matching selectors and closing tags.
-	stepsPerByte = 40
+	// These bound the work of matching selectors and closing tags.
+	baseSteps = 2_000_000
+	stepsPerByte = 4
 )
 
 // A Document is the text of a page. None of it has been cleaned of control or
@@ -76,7 +77,7 @@ type reader struct {
 
 func newReader(source string, s *sheet) *reader {
 	r := &reader{
-		tokenizer: tokenizer{rest: source}, sheet: s, steps: 100_000 + stepsPerByte*len(source),
+		tokenizer: tokenizer{rest: source}, sheet: s, steps: baseSteps + stepsPerByte*len(source),
 		linkColor: rgb(0x0000ee), forOutlook: strings.Contains(source, "<!--[if"),
 	}
 	r.visible.out = make([]byte, 0, len(source)/4)

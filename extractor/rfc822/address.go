@@ -4,6 +4,9 @@ import (
 	"strings"
 )
 
+// maxWords bounds a name. The list ends at a longer one.
+const maxWords = 100
+
 // An Address is a mailbox. Either part may be empty.
 type Address struct{ Name, Address string }
 
@@ -11,7 +14,7 @@ type Address struct{ Name, Address string }
 // comments, routes, unquoted commas in names and missing commas between addresses.
 func Addresses(s string, limit int) []Address {
 	list := addressList{limit: limit}
-	for s != "" && len(list.found) < limit {
+	for s != "" && len(list.found) < limit && len(list.words) < maxWords {
 		var token string
 		switch s[0] {
 		case ' ', '\t':
@@ -74,7 +77,7 @@ func (l *addressList) word(text string, quoted bool) {
 	case last >= 0 && len(l.words[last].text) < 1000 &&
 		(!l.spaced || next.isAddress && text[0] == '@' || l.words[last].isAddress && strings.HasSuffix(l.words[last].text, "@")):
 		l.words[last] = word{l.words[last].text + text, l.words[last].isAddress || next.isAddress}
-	case len(l.words) < 100:
+	default:
 		l.words = append(l.words, next)
 	}
 	l.spaced = false
