@@ -92,7 +92,11 @@ func (p *Pool) Live(ctx context.Context, m Message) (Result, error) {
 		return Result{}, err
 	}
 	defer release()
-	return p.alone(ctx, m, p.opts.Resolver)
+	r, lost, err := p.attempt(ctx, m, readAll, p.opts.Resolver)
+	if lost != "" {
+		return p.salvage(ctx, m, p.opts.Resolver, lost)
+	}
+	return r, err
 }
 
 // Backfill extracts old or imported messages on one reused worker, and leaves
@@ -106,7 +110,7 @@ func (p *Pool) Backfill(ctx context.Context, batch []Message) ([]Result, error) 
 	defer release()
 	results := make([]Result, 0, len(batch))
 	// A lost worker takes its unsent answers with it, so the message to blame is
-	// not known. The rest go one at a time until it fails again, alone.
+	// not known. The rest go one at a time until one fails alone, on a fresh worker.
 	for careful := false; len(results) < len(batch); {
 		rest := batch[len(results):]
 		if careful {
@@ -116,13 +120,14 @@ func (p *Pool) Backfill(ctx context.Context, batch []Message) ([]Result, error) 
 		if err != nil {
 			return nil, err
 		}
+		reused := w.messages > 0
 		results, err = w.exchange(ctx, results, rest, readAll, nil)
 		switch {
 		case err == nil:
 			p.put(w)
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case len(rest) > 1:
+		case len(rest) > 1 || reused:
 			careful = true
 		default:
 			r, err := p.salvage(ctx, rest[0], nil, causeOf(err))
@@ -133,14 +138,6 @@ func (p *Pool) Backfill(ctx context.Context, batch []Message) ([]Result, error) 
 		}
 	}
 	return results, nil
-}
-
-func (p *Pool) alone(ctx context.Context, m Message, resolver Resolver) (Result, error) {
-	r, lost, err := p.attempt(ctx, m, readAll, resolver)
-	if lost != "" {
-		return p.salvage(ctx, m, resolver, lost)
-	}
-	return r, err
 }
 
 // salvage gets what it can of a message that cost a worker: the body without

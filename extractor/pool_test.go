@@ -23,7 +23,7 @@ var faulty = sandbox.Program{Name: "faulty", Serve: func(conn *sandbox.Conn) err
 		switch seen++; {
 		case r.Text == "crash", r.Card.Subject == "crash", len(r.Card.Attachments) > 0 && j.depth == readAll:
 			panic("crash")
-		case r.Text == "hang":
+		case r.Text == "hang" && j.depth == readAll:
 			time.Sleep(time.Hour)
 		case r.Text == "lie":
 			r.Card.Auth = Auth{DKIM: DKIMPass, Domain: "example.org"}
@@ -60,7 +60,7 @@ func messages(bodies ...string) []Message {
 }
 
 func TestLostWorkerCostsOneCard(t *testing.T) {
-	p := newPool(t, faulty, Options{Timeout: time.Second})
+	p := newPool(t, faulty, Options{})
 	bodies := []string{"one", "crash", "two", "lie", "crash", "three"}
 	want := []Cause{"", CauseCrash, "", CauseBadAnswer, CauseCrash, ""}
 	results, err := p.Backfill(t.Context(), messages(bodies...))
@@ -72,8 +72,20 @@ func TestLostWorkerCostsOneCard(t *testing.T) {
 			t.Errorf("%s: %+v", bodies[i], r)
 		}
 	}
+	p = newPool(t, faulty, Options{Timeout: 2 * time.Second})
 	if r, err := p.Live(t.Context(), messages("hang")[0]); err != nil || r.Card.Unreadable != CauseTimeout || r.Card.Subject != "Hello" {
 		t.Errorf("hang: %+v, %v", r.Card, err)
+	}
+}
+
+func TestWorkerThatDiedIdleCostsNothing(t *testing.T) {
+	p := newPool(t, Program(), Options{})
+	for range 2 {
+		results, err := p.Backfill(t.Context(), messages("one"))
+		if err != nil || results[0].Text != "one" {
+			t.Fatal(results, err)
+		}
+		p.idle[0].Close()
 	}
 }
 

@@ -23,6 +23,8 @@ type extractCmd struct {
 	Files []string `arg:"" name:"file" help:"A .eml file, or - for standard input."`
 }
 
+const extractBatchBytes = 512 << 10
+
 type extracted struct {
 	File string `json:"file"`
 	extractor.Card
@@ -34,6 +36,7 @@ type extractedText struct {
 	NewText         string   `json:"new_text"`
 	HiddenText      string   `json:"hidden_text,omitempty"`
 	AttachmentTexts []string `json:"attachment_texts,omitempty"`
+	UnnamedText     string   `json:"unnamed_text,omitempty"`
 	Repairs         []string `json:"repairs,omitempty"`
 }
 
@@ -41,22 +44,28 @@ type extractedText struct {
 func (c *extractCmd) Run(ctx context.Context, out *console, g *globals) (status error) {
 	pool := extractor.NewPool(extractor.Options{NoSandbox: g.NoSandbox})
 	defer pool.Close()
-	for _, file := range c.Files {
-		raw, err := readMessageFile(out.in, file)
-		if err != nil {
-			out.note("chiusa: %v; name files that each hold one message", err)
-			status = exitStatus(1)
-			continue
+	for files := c.Files; len(files) > 0; {
+		var names []string
+		var batch []extractor.Message
+		for size := 0; len(files) > 0 && size < extractBatchBytes; files = files[1:] {
+			raw, err := readMessageFile(out.in, files[0])
+			if err != nil {
+				out.note("chiusa: %v; name files that each hold one message", err)
+				status = exitStatus(1)
+				continue
+			}
+			names, batch, size = append(names, files[0]), append(batch, extractor.Message{Raw: raw}), size+len(raw)
 		}
-		results, err := pool.Backfill(ctx, []extractor.Message{{Raw: raw}})
+		results, err := pool.Backfill(ctx, batch)
 		if err != nil {
 			return err
 		}
-		r := results[0]
-		if card := (extracted{file, r.Card}); c.Text {
-			out.json(extractedText{card, r.Text, r.NewText(), r.Hidden, r.AttachmentTexts, r.Repairs})
-		} else {
-			out.json(card)
+		for i, r := range results {
+			if card := (extracted{names[i], r.Card}); c.Text {
+				out.json(extractedText{card, r.Text, r.NewText(), r.Hidden, r.AttachmentTexts, r.UnnamedText, r.Repairs})
+			} else {
+				out.json(card)
+			}
 		}
 	}
 	return status

@@ -18,7 +18,7 @@ const (
 	maxDepth = 512 // as in browsers, deeper elements become siblings
 	maxLinks = 1000
 	// These bound the work of matching selectors and closing tags.
-	baseSteps = 2_000_000
+	baseSteps    = 2_000_000
 	stepsPerByte = 4
 )
 

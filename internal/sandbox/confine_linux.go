@@ -19,8 +19,8 @@ const Supported = true
 // file, so a worker is always the same version as its parent.
 func executable() (string, error) { return "/proc/self/exe", nil }
 
-// A worker has its own process group, so that Ctrl-C reaches only the parent
-// and is not mistaken for a crash.
+// A worker dies with its parent, and has its own process group so that Ctrl-C
+// cannot reach it while it starts.
 func workerAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 }

@@ -11,9 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -95,6 +97,9 @@ func serve(name string, confined bool) error {
 	runtime.GOMAXPROCS(1)
 	debug.SetMemoryLimit(MemoryLimit / 2)
 	debug.SetMaxStack(64 << 20)
+	// A service manager signals every process. Only the parent ends a worker, or
+	// a shutdown would be blamed on the message in hand.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 
 	conn := newConn(os.Stdin, os.Stdout)
 	conn.flushBeforeWaiting = true

@@ -30,10 +30,12 @@ type Worker struct {
 	cmd     *exec.Cmd
 	timeout time.Duration
 	stderr  prefixBuffer
-	// Close kills the process and waits for it. It is safe to call repeatedly
-	// and from any goroutine, and makes a blocked Send or Receive fail.
-	Close func()
+	end     func()
 }
+
+// Close kills the process and waits for it. It is safe to call repeatedly and
+// from any goroutine, and makes a blocked Send or Receive fail.
+func (w *Worker) Close() { w.end() }
 
 // Start starts a worker and waits until it has confined itself. If it cannot,
 // the error is ErrUnavailable.
@@ -48,11 +50,12 @@ func Start(program Program, opts Options) (*Worker, error) {
 	refusal, err := w.Receive(context.Background())
 	if err != nil {
 		// Not wrapped: no input is to blame for this.
-		return nil, fmt.Errorf("starting a worker: %s: %s", err.Error(), bytes.TrimSpace(w.stderr.prefix))
+		return nil, fmt.Errorf("a worker did not start (%s; %v; %q); if a system call filter wraps chiusa, "+
+			"allow seccomp, landlock_* and prlimit64", err.Error(), w.cmd.ProcessState, w.stderr.prefix)
 	}
 	if len(refusal) > 0 {
 		defer w.Close()
-		return nil, fmt.Errorf("%w: %s; run chiusa on Linux (amd64 or arm64, in a container or virtual machine if need be), "+
+		return nil, fmt.Errorf("%w: %s; run chiusa on Linux (amd64 or arm64, in a container if need be) with seccomp allowed, "+
 			"or pass --no-sandbox to parse mail unconfined", ErrUnavailable, refusal)
 	}
 	if opts.Timeout > 0 {
@@ -90,7 +93,7 @@ func spawn(name string, opts Options) (*Worker, error) {
 	if err := w.cmd.Start(); err != nil {
 		return nil, errors.Join(err, in.Close(), out.Close())
 	}
-	w.Close = sync.OnceFunc(func() {
+	w.end = sync.OnceFunc(func() {
 		_ = w.cmd.Process.Kill() // it may have died already
 		_ = w.cmd.Wait()
 		_, _ = in.Close(), out.Close()
