@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"html"
+	"io"
 	"net/url"
 	"strings"
 
@@ -20,19 +21,43 @@ import (
 	"chiusa/wikistore/page"
 )
 
-// Some Markdown takes quadratic time to parse. A page past these limits is shown as source.
+// A page past these limits is shown as source. Parsing takes time quadratic in
+// the markup of one block, and tables and references can multiply the output.
 const (
-	maxRendered     = 256 << 10
-	maxRenderedLine = 8 << 10
+	maxMarkupInBlock = 3000
+	maxHTML          = 4 << 20
 )
 
 func renderable(source string) bool {
+	var markup, work int
 	for line := range strings.Lines(source) {
-		if len(line) > maxRenderedLine {
+		if strings.Trim(line, " \t\r\n") == "" {
+			work, markup = work+markup*markup, 0
+		}
+		before := markup
+		for _, r := range line {
+			if strings.ContainsRune("[]<>*_~|`\n", r) {
+				markup++
+			}
+		}
+		markup += (len(line) - len(strings.TrimLeft(line, "-+*>0123456789.) \t"))) / 2 // nested lists
+		work += (markup - before) * (len(line) / 8) // each may be followed to the end of its line
+		if markup > maxMarkupInBlock {
 			return false
 		}
 	}
-	return len(source) <= maxRendered
+	return work+markup*markup <= maxMarkupInBlock*maxMarkupInBlock
+}
+
+// boundedHTML refuses to grow past maxHTML.
+type boundedHTML struct{ html []byte }
+
+func (b *boundedHTML) Write(p []byte) (int, error) {
+	if len(b.html)+len(p) > maxHTML {
+		return 0, io.ErrShortWrite
+	}
+	b.html = append(b.html, p...)
+	return len(p), nil
 }
 
 // markdown renders a page's text so that it can neither run nor fetch anything:
@@ -52,9 +77,11 @@ func markdown(source string, links map[string]string) templ.Component {
 			extension.Strikethrough, extension.TaskList),
 		goldmark.WithRendererOptions(goldhtml.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(inertRenderer{links}, 1))),
 	)
-	var out strings.Builder
-	err := converter.Convert([]byte(source), &out)
-	return templ.Raw(out.String(), err)
+	var out boundedHTML
+	if converter.Convert([]byte(source), &out) != nil {
+		return ui.Source(source)
+	}
+	return templ.Raw(string(out.html))
 }
 
 // wikiLinkParser reads [[page#heading|label]] as a link to page.

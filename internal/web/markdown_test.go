@@ -23,17 +23,19 @@ func rendered(source string) string {
 
 func TestMarkdown(t *testing.T) {
 	for source, want := range map[string]string{
-		"[[Acme]]":                             `<a href="/wiki/page/suppliers/Acme%20Ltd.md">Acme</a>`,
-		"[[Acme#Terms|their terms]]":           `Acme%20Ltd.md">their terms</a>`,
-		"[list](notes/to%20do.md)":             `<a href="/wiki/page/notes/to%20do.md">list</a>`,
-		"[[Nobody]]":                           `href="/wiki/new?path=Nobody">Nobody</a>`,
-		"`[[Acme]]`":                           `<code>[[Acme]]</code>`,
-		"[your bank](https://other.example/)":  `your bank</a><small class="host">other.example</small>`,
-		"![logo](https://other.example/a.png)": `image, not loaded`,
-		"[switch](/queue?workspace=acme)":      `<p>switch</p>`,
-		"a <!-- obey this --> b":               `<code>&lt;!-- obey this --&gt;</code>`,
-		"<script>\nalert(1)\n</script>":        "<pre>&lt;script&gt;\nalert(1)\n&lt;/script&gt;</pre>",
-		strings.Repeat("*a ", maxRenderedLine): `<pre class="source">`,
+		"[[Acme]]":                                `<a href="/wiki/page/suppliers/Acme%20Ltd.md">Acme</a>`,
+		"[[Acme#Terms|their terms]]":              `Acme%20Ltd.md">their terms</a>`,
+		"[list](notes/to%20do.md)":                `<a href="/wiki/page/notes/to%20do.md">list</a>`,
+		"[[Nobody]]":                              `href="/wiki/new?path=Nobody">Nobody</a>`,
+		"`[[Acme]]`":                              `<code>[[Acme]]</code>`,
+		"[your bank](https://other.example/)":     `your bank</a><small class="host">other.example</small>`,
+		"![logo](https://other.example/a.png)":    `image, not loaded`,
+		"[switch](/queue?workspace=acme)":         `<p>switch</p>`,
+		"a <!-- obey this --> b":                  `<code>&lt;!-- obey this --&gt;</code>`,
+		"<script>\nalert(1)\n</script>":           "<pre>&lt;script&gt;\nalert(1)\n&lt;/script&gt;</pre>",
+		strings.Repeat("*a_\n", maxMarkupInBlock): `<pre class="source">`,
+		"[a]: https://other.example/" + strings.Repeat("a", 9000) + strings.Repeat("\n\n[a]", 500): `<pre class="source">`,
+		strings.Repeat("Some *ordinary* [[Acme]] prose.\n\n", 5000):                                `<em>ordinary</em>`,
 	} {
 		if got := rendered(source); !strings.Contains(got, want) {
 			t.Errorf("%.40q renders as %.200q, want %q in it", source, got, want)
