@@ -30,7 +30,7 @@ func (g *globals) options(out *console) workspace.Options {
 
 // open opens the installation until the command ends.
 func (g *globals) open(ctx context.Context, options workspace.Options) (_ *workspace.Installation, err error) {
-	if g.opened == nil {
+	if err = workspace.CheckNotMoved(options); err == nil && g.opened == nil {
 		g.opened, err = workspace.Open(ctx, options)
 	}
 	return g.opened, err

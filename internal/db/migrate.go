@@ -16,11 +16,10 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-// migrate brings the schema up to date. The caller keeps other processes out.
-func migrate(ctx context.Context, pool *sql.DB, schema Schema, dialect Dialect) error {
+func newMigrator(pool *sql.DB, schema Schema, dialect Dialect) (*goose.Provider, error) {
 	files, err := fs.Sub(migrations, "migrations/"+string(schema))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	gooseDialect, other := goose.DialectSQLite3, Postgres
 	if dialect == Postgres {
@@ -28,10 +27,17 @@ func migrate(ctx context.Context, pool *sql.DB, schema Schema, dialect Dialect) 
 	}
 	foreign, err := fs.Glob(files, "*."+string(other)+".sql")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(gooseDialect, pool, files, goose.WithExcludeNames(foreign),
-		goose.WithTableName("migrations_"+string(schema)), goose.WithDisableGlobalRegistry(true))
+	return goose.NewProvider(gooseDialect, pool, files, goose.WithExcludeNames(foreign),
+		goose.WithTableName(schema.versionTable()), goose.WithDisableGlobalRegistry(true))
+}
+
+func (s Schema) versionTable() string { return "migrations_" + string(s) }
+
+// migrate brings the schema up to date. The caller keeps other processes out.
+func migrate(ctx context.Context, pool *sql.DB, schema Schema, dialect Dialect) error {
+	provider, err := newMigrator(pool, schema, dialect)
 	if err != nil {
 		return err
 	}
