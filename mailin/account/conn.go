@@ -130,7 +130,7 @@ func (c *watchedConn) allow(patience time.Duration) {
 }
 
 func (c *watchedConn) extend() {
-	_ = c.Conn.SetDeadline(time.Now().Add(time.Duration(c.patience.Load())))
+	_ = c.SetDeadline(time.Now().Add(time.Duration(c.patience.Load())))
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 )
 
 // messages yields the one message of a file, or the many of an mbox.
@@ -36,10 +37,11 @@ func (r *reader) messages(lines *bufio.Reader, skipFirst, isMbox, archived bool)
 		default:
 			m.add(held)
 			held = held[:0]
+			if isMbox && atStart && line[0] == '>' && bytes.HasPrefix(bytes.TrimLeft(line, ">"), []byte("From ")) {
+				line = line[1:]
+			}
 			if isMbox && isEmpty {
 				held = append(held, line...)
-			} else if isMbox && atStart && line[0] == '>' && bytes.HasPrefix(bytes.TrimLeft(line, ">"), []byte("From ")) {
-				m.add(line[1:])
 			} else {
 				m.add(line)
 			}
@@ -65,11 +67,12 @@ func isSeparator(line []byte) bool {
 	if len(fields) == 0 || len(fields) == 1 && string(fields[0]) == "-" {
 		return true
 	}
+	const weekdays, months = "Mon Tue Wed Thu Fri Sat Sun", "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
 	var weekday, month, clock bool
 	for _, field := range fields {
 		if field = bytes.TrimSuffix(field, []byte(",")); len(field) == 3 {
-			weekday = weekday || bytes.Contains([]byte("Mon Tue Wed Thu Fri Sat Sun"), field)
-			month = month || bytes.Contains([]byte("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"), field)
+			weekday = weekday || strings.Contains(weekdays, string(field))
+			month = month || strings.Contains(months, string(field))
 		}
 		clock = clock || weekday && month && bytes.IndexByte(field, ':') > 0 && len(bytes.Trim(field, "0123456789:")) == 0
 	}

@@ -162,6 +162,10 @@ func (r *reader) split(file io.Reader, extension string, from origin) error {
 		return errors.New("it is a compressed archive; unpack it first")
 	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")), bytes.HasPrefix(start, []byte("!BDN")):
 		return errors.New("it is in one of Outlook's own formats; export it as .eml or mbox")
+	case hasSeparator && bytes.ContainsRune(bytes.TrimSpace(firstLine), '\r'):
+		return errors.New("its lines end in CR alone; convert them to LF or CRLF")
+	case calledMbox && !hasSeparator:
+		return errors.New(`it does not begin with a "From " line, as an mbox does; if it is one message, name it .eml`)
 	}
 	return r.messages(lines, hasSeparator, isMbox, isMbox || from == inMaildir)
 }

@@ -79,8 +79,14 @@ func TestFolders(t *testing.T) {
 }
 
 func TestRefusalsNameTheCause(t *testing.T) {
-	files := map[string]string{"takeout.zip": "PK\x03\x04", "a.msg": "\xd0\xcf\x11\xe0", "photos/a.jpg": "x"}
-	for path, want := range map[string]string{"takeout.zip": "unpack it", "a.msg": "Outlook", "photos": "holds no .eml", "absent.eml": "absent.eml"} {
+	files := map[string]string{
+		"takeout.zip": "PK\x03\x04", "a.msg": "\xd0\xcf\x11\xe0", "photos/a.jpg": "x",
+		"a.mbox": one, "mac.mbox": strings.ReplaceAll(separator+one, "\n", "\r"),
+	}
+	for path, want := range map[string]string{
+		"takeout.zip": "unpack it", "a.msg": "Outlook", "photos": "holds no .eml", "absent.eml": "absent.eml",
+		"a.mbox": "does not begin", "mac.mbox": "CR alone",
+	} {
 		if got, problems := read(t, path, files); got != nil || len(problems) != 1 || !strings.Contains(problems[0], want) {
 			t.Errorf("%s: %q, %q", path, got, problems)
 		}
