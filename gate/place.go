@@ -45,13 +45,14 @@ func (p place) fixed() string {
 type folder struct {
 	name     string // "/abs", "~/in/home", or "relative" to match at any depth
 	elements []string
+	wild     bool
 }
 
 func folders(names ...string) []folder {
 	list := make([]folder, len(names))
 	for i, name := range names {
 		name = path.Clean(slashed(name))
-		list[i] = folder{name, elementsOf(strings.TrimPrefix(name, "~"))}
+		list[i] = folder{name, elementsOf(strings.TrimPrefix(name, "~")), strings.Contains(name, "*")}
 	}
 	return list
 }
@@ -71,37 +72,34 @@ func (p place) reaches(r relation) bool { return r >= at || r == above && p.tree
 
 // relate returns the closest relation to any of the folders.
 func (p place) relate(list []folder, home []string) relation {
-	closest := apart
-	for _, f := range list {
-		switch f.name[0] {
-		case '/':
-			closest = max(closest, p.compare(p.elements, f.elements))
-		case '~':
-			switch r := p.compare(p.elements, home); {
-			case r >= at:
-				closest = max(closest, p.compare(p.elements[len(home):], f.elements))
-			default:
-				closest = max(closest, r)
+	closest, toHome := apart, compare(p.elements, p.glob, &folder{elements: home})
+	for i := range list {
+		switch f := &list[i]; {
+		case f.name[0] == '/':
+			closest = max(closest, compare(p.elements, p.glob, f))
+		case f.name[0] != '~':
+			for start := range p.elements {
+				closest = max(closest, compare(p.elements[start:], p.glob, f))
 			}
+		case toHome >= at:
+			closest = max(closest, compare(p.elements[len(home):], p.glob, f))
 		default:
-			for i := range p.elements {
-				closest = max(closest, p.compare(p.elements[i:], f.elements))
-			}
+			closest = max(closest, toHome)
 		}
 	}
 	return closest
 }
 
-func (p place) compare(elements, dir []string) relation {
-	for i := range min(len(elements), len(dir)) {
-		if !mayMatch(elements[i], p.glob, dir[i]) {
+func compare(elements []string, glob bool, dir *folder) relation {
+	for i := range min(len(elements), len(dir.elements)) {
+		if elements[i] != dir.elements[i] && (!glob && !dir.wild || !mayMatch(elements[i], glob, dir.elements[i])) {
 			return apart
 		}
 	}
 	switch {
-	case len(elements) < len(dir):
+	case len(elements) < len(dir.elements):
 		return above
-	case len(elements) == len(dir):
+	case len(elements) == len(dir.elements):
 		return at
 	}
 	return inside
@@ -152,8 +150,15 @@ func (p place) within(names []string, home string) bool {
 	})
 }
 
-// wellKnown holds the places that every policy has.
-var wellKnown = sync.OnceValue(func() (known struct{ data, hooks, homeHooks, steering, public, untrusted, aliases []folder }) {
+// places are those that every policy has.
+type places struct {
+	data, hooks, homeHooks, steering, public, untrusted []folder
+	// aliases lead to other paths by no link that a hook can follow.
+	aliases []folder
+}
+
+var wellKnown = sync.OnceValue(func() *places {
+	known := &places{}
 	hooks := strings.Fields(`.claude/settings*.json .claude.json .mcp.json
 		.hermes/config.yaml .hermes/.env .hermes/shell-hooks-allowlist.json .openclaw/openclaw.json .openclaw/extensions
 		.pi/agent/extensions .pi/agent/mcp.json .pi/agent/settings.json .pi/extensions .pi/mcp.json .pi/settings.json
@@ -163,11 +168,12 @@ var wellKnown = sync.OnceValue(func() (known struct{ data, hooks, homeHooks, ste
 	}
 	known.hooks = folders(append(hooks, "/etc/claude-code/managed-*", "/Library/Application Support/ClaudeCode/managed-*")...)
 	known.data = folders(".chiusa", ".config/chiusa")
+	// A file named HEAD can make any folder a git repository, with settings of its own.
 	known.steering = folders(strings.Fields(`CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md GEMINI.md HERMES.md .hermes.md
 		SOUL.md USER.md IDENTITY.md BOOT.md BOOTSTRAP.md HEARTBEAT.md TOOLS.md MEMORY.md SYSTEM.md APPEND_SYSTEM.md SKILL.md
 		.cursorrules .cursor .claude .hermes .pi .codex .gemini .agents .openclaw/skills .openclaw/cron
 		.openclaw/workspace*/memory .openclaw/workspace*/skills .openclaw/workspace*/hooks
-		.git .gitconfig .gitattributes .github .vscode .envrc .ssh .curlrc .wgetrc .profile .bashrc .bash_profile .zshrc .zshenv .zprofile
+		.git HEAD .gitconfig .gitattributes .github .vscode .envrc .ssh .curlrc .wgetrc .profile .bashrc .bash_profile .zshrc .zshenv .zprofile
 		~/.config ~/.local/bin ~/bin ~/Library/LaunchAgents /etc /var/spool/cron`)...)
 	known.public = folders("~/Public", "~/public_html", "~/Sites", "/var/www", "/srv/www", "/srv/http",
 		"~/Dropbox", "~/OneDrive*", "~/Google Drive", "~/Library/CloudStorage", "~/Library/Mobile Documents")

@@ -25,15 +25,16 @@ const (
 // A Plan is a call, read under a policy: what it would do, not yet judged.
 // It tells the server which of its records a decision needs.
 type Plan struct {
-	policy    *Policy
-	call      Call
-	cwd, home string
-	args      value
-	effects   []effect
-	risk      Tool // if Action is set
-	isShell   bool
-	isOwn     bool // chiusa itself performs it
-	err       error
+	policy      *Policy
+	call        Call
+	cwd, home   string
+	args        value
+	effects     []effect
+	risk        Tool // if Action is set
+	isShell     bool
+	runsCommand bool // that could be granted
+	isOwn       bool // chiusa itself performs it
+	err         error
 }
 
 // An effect is a shell's, or a tool's in the same terms. If class is set, it
@@ -203,6 +204,6 @@ func (p *Plan) add(class Class, why string) {
 func (p *Plan) addShell(effects ...shell.Effect) {
 	p.effects = slices.Grow(p.effects, len(effects))
 	for _, e := range effects {
-		p.effects = append(p.effects, effect{Effect: e})
+		p.effects, p.runsCommand = append(p.effects, effect{Effect: e}), p.runsCommand || e.Command != ""
 	}
 }

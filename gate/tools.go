@@ -268,7 +268,7 @@ func (p *Plan) readShell(keys []string) {
 			"persistent", "yieldMs", "pty", "notify_on_complete", "justification", "workdir", "dir_path", "cwd":
 		case "env":
 			for _, variable := range arg.items {
-				env.Variables = append(env.Variables, variable.key)
+				env.Variables = append(env.Variables, variable.key+"="+variable.text)
 			}
 			if arg.kind != '{' && !arg.isNull() {
 				p.fail(fmt.Errorf("the argument %q must be an object", "env"))

@@ -16,9 +16,10 @@ func Analyze(command string, env Env) ([]Effect, error) {
 	if len(command) > MaxLength {
 		return nil, ErrTooLarge
 	}
-	a := analyzer{Env: env, effects: make([]Effect, 0, 8)}
-	for _, name := range env.Variables {
-		a.setVariable(name)
+	a := analyzer{Env: env, effects: make([]Effect, 0, 4)}
+	for _, variable := range env.Variables {
+		name, value, _ := strings.Cut(variable, "=")
+		a.setVariable(name, word{text: value})
 	}
 	a.script(command, state{dirs: []string{env.Dir}})
 	if a.err != nil {
@@ -133,7 +134,7 @@ func (r shallowReader) Read(p []byte) (int, error) {
 // checkSpelling finds text that shells and our parser may split differently,
 // where a command could hide in what we take for a comment or a string.
 func (a *analyzer) checkSpelling(file *syntax.File) {
-	if strings.ContainsFunc(a.source, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }) {
+	if strings.ContainsFunc(a.source, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }) || strings.HasSuffix(a.source, `\`) {
 		a.unknown(whySpelling)
 	}
 	if strings.Contains(a.source, "CHIUSA_KEY") {
@@ -158,7 +159,7 @@ func (a *analyzer) checkSpelling(file *syntax.File) {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if c, ok := node.(*syntax.Comment); ok {
 			at := int(c.Hash.Offset())
-			if at > 0 && !strings.Contains(" \t\n", a.source[at-1:at]) || strings.Contains(c.Text, "\\\n") || strings.HasSuffix(c.Text, `\`) {
+			if at > 0 && a.source[at-1] > ' ' || strings.Contains(c.Text, "\\\n") || strings.HasSuffix(c.Text, `\`) {
 				a.unknown(whySpelling)
 			}
 		}

@@ -67,7 +67,7 @@ type Effect struct {
 // Env is where a command line runs.
 type Env struct {
 	Dir, Home string   // absolute
-	Variables []string // names that the caller sets for this command
+	Variables []string // NAME=VALUE, as the caller sets them for this command
 	Scratch   string   // where "chiusa run" writes unless told otherwise
 	// Wanders says that the shell keeps its directory between commands, and
 	// that Dir will not follow it.

@@ -43,6 +43,15 @@ func (a *analyzer) reader(name string, args []word) bool {
 		a.read(a.parse(args, "-d -D --decode -w= --wrap=").operands)
 	case "hexdump":
 		a.read(a.parse(args, "-C -v -n= -s=").operands)
+	case "less", "more":
+		files := a.parse(args, "-N -R -S").operands
+		if slices.ContainsFunc(files, func(w word) bool { return strings.HasPrefix(w.text, "+") }) {
+			a.unclassified("a command for the pager")
+		}
+		a.files(Obey, files) // it hands a file to converters, by its name
+		a.read(files)
+	case "zcat", "bzcat", "xzcat":
+		a.read(a.parse(args, "").operands)
 	case "file":
 		a.read(a.parse(args, "-b -i --mime --mime-type --brief").operands)
 	case "sort":

@@ -155,8 +155,9 @@ func (a *analyzer) tool(name string, args []word) bool {
 		default:
 			return false
 		}
-	case "python", "python3":
-		if sub != "-m" || len(args) < 2 || !args[1].literal() || !among(args[1].text, "pytest unittest mypy ruff black build venv") {
+	case "python", "python3", "node":
+		module := sub == "-m" && len(args) > 1 && args[1].literal() && among(args[1].text, "pytest unittest mypy ruff black build venv")
+		if !module && !among(sub, "--version --test") {
 			return false
 		}
 		a.build()

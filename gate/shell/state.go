@@ -81,8 +81,13 @@ func (a *analyzer) lookUp(name string, s state) word {
 
 // setVariable records the effect of giving the variable a value. Any variable
 // may already be exported, so it does not matter how it is set.
-func (a *analyzer) setVariable(name string) {
+func (a *analyzer) setVariable(name string, value word) {
 	switch {
+	case among(name, "LANG LC_ALL LC_COLLATE LC_TIME LC_NUMERIC"):
+		// In some encodings a quote or a backslash can be the second half of a character.
+		if !value.literal() || strings.Contains(value.text, "/") || !among(value.text, "C POSIX") && !strings.HasSuffix(value.text, ".UTF-8") {
+			a.unknown("a locale in which the shell may read the command differently")
+		}
 	case redirectsPrograms(name):
 		a.unknown("a variable that changes which program runs, or what it runs")
 	case !harmlessVariable(name):
@@ -112,5 +117,5 @@ func harmlessVariable(name string) bool {
 		return !among(name, "argv aliases commands functions histchars options prompt manpath mailpath watch")
 	}
 	return len(name) == 1 && 'A' <= name[0] && name[0] <= 'Z' || among(name,
-		"LANG LC_ALL LC_COLLATE LC_TIME LC_NUMERIC TZ NO_COLOR COLUMNS DIR FILE FILES NAME OUT SRC DEST COUNT TODAY PATTERN")
+		"TZ NO_COLOR COLUMNS DIR FILE FILES NAME OUT SRC DEST COUNT TODAY PATTERN")
 }

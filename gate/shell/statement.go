@@ -177,7 +177,7 @@ func (a *analyzer) forLoop(clause *syntax.ForClause, in state) outcome {
 		a.opaque(clause, "a loop with arithmetic or a menu")
 		return either(in)
 	}
-	a.setVariable(iter.Name.Value)
+	a.setVariable(iter.Name.Value, word{dynamic: true})
 	items := a.expandAll(iter.Items)
 	if len(items) == 0 {
 		items = []word{{dynamic: true}}
@@ -198,13 +198,13 @@ func (a *analyzer) assign(assigns []*syntax.Assign, s state) state {
 			s.variables = nil
 			continue
 		}
-		a.setVariable(assign.Name.Value)
 		var value word
 		if assign.Value != nil {
 			a.current.state = s
 			value = a.evaluate(assign.Value.Parts)
 		}
 		value.dynamic = value.dynamic || value.glob || assign.Append || assign.Naked || strings.Contains(value.text, "~")
+		a.setVariable(assign.Name.Value, value)
 		s = s.with(assign.Name.Value, value)
 	}
 	return s
@@ -245,7 +245,7 @@ func (a *analyzer) builtIn(name string, args []word, in state) (outcome, bool) {
 			if !arg.literal() || arg.text != "-r" && !syntax.ValidName(arg.text) {
 				a.unknown("read with options, or into a computed name")
 			} else if arg.text != "-r" {
-				a.setVariable(arg.text)
+				a.setVariable(arg.text, word{dynamic: true})
 				in = in.with(arg.text, word{dynamic: true})
 			}
 		}

@@ -28,8 +28,8 @@ func (a *analyzer) wrapper(name string, args []word) bool {
 	case "env":
 		rest := a.parseLeading(args, "").operands
 		for len(rest) > 0 && !rest[0].splits && !rest[0].glob && strings.Contains(rest[0].text, "=") {
-			variable, _, _ := strings.Cut(rest[0].text, "=")
-			a.setVariable(variable)
+			variable, value, _ := strings.Cut(rest[0].text, "=")
+			a.setVariable(variable, word{text: value, dynamic: rest[0].dynamic || rest[0].tree})
 			rest = rest[1:]
 		}
 		a.run(rest)

@@ -18,7 +18,11 @@ import (
 	"chiusa/internal/session"
 )
 
-const checkAction = "gate_check"
+const (
+	checkAction = "gate_check"
+	// maxMarksKept is how many marks a decision keeps for replay, besides those that it turned on.
+	maxMarksKept = 16
+)
 
 type lockState struct {
 	lock     lock.Cache
@@ -243,6 +247,11 @@ func (t *turn) recordDecision(ctx context.Context, id, item string, h *hearing, 
 	}
 	decision.Ledger = entry.Seq
 	inputs := lock.Inputs{Marks: h.gateMarks(), Ruled: d.Ruled}
+	if len(inputs.Marks) > maxMarksKept {
+		inputs.Marks = slices.DeleteFunc(inputs.Marks, func(mark gate.Mark) bool {
+			return !slices.ContainsFunc(d.Findings, func(f gate.Finding) bool { return f.Target == mark.Path })
+		})
+	}
 	// No policy changes the verdict on the others.
 	if call := h.plan.Call(); t.tool == checkAction && d.Class != gate.ClassMalformed && d.Class != gate.ClassCanary {
 		inputs.Call = &call
