@@ -14,7 +14,9 @@ const (
 	MaxEvidence = 64
 	maxToolName = 200
 	maxPath     = 4096
-	maxLinks    = 4096
+	// maxPathBytes bounds all the paths of a call and their links together.
+	maxPathBytes = 512 << 10
+	minPathCost  = 32
 )
 
 // A Call is a tool call that an agent wants to make.
@@ -85,10 +87,6 @@ func Bash(command string) Call {
 }
 
 func (c Call) check() error {
-	links := 0
-	for _, targets := range c.Links {
-		links += len(targets)
-	}
 	switch {
 	case c.flaw != nil:
 		return c.flaw
@@ -98,8 +96,6 @@ func (c Call) check() error {
 		return fmt.Errorf("the arguments are over %d MiB; send less at once", MaxArgs>>20)
 	case len(c.Evidence) > MaxEvidence:
 		return fmt.Errorf("it cites more than %d pieces of evidence", MaxEvidence)
-	case links > maxLinks:
-		return errors.New("its paths pass through too many symbolic links; name fewer files")
 	}
 	for _, dir := range [...]string{c.Cwd, c.Home} {
 		if dir != "" && (slashed(dir)[0] != '/' || len(dir) > maxPath) {

@@ -151,6 +151,7 @@ func TestTools(t *testing.T) {
 			`bash {}`, `bash []`, `bash "ls"`, `bash {"command": ["ls"]}`, `bash {"command": "ls"} x`, `bash {"command": "ls\u0000; id"}`, "bash {\"command\": \"ls \xff\"}",
 			`bash {"command": "id", "command": "ls"}`, `bash {"command": "ls", "Command": "id"}`, `bash {"comm\u0061nd": "id", "command": "ls"}`,
 			`bash {"COMMAND": "ls"}`, `bash {"command": "ls", "WorkDir": "/"}`, `x {"a": {"k": 1, "K": 2}}`, `Write {}`, `Write {"file_path": 1}`, `bаsh {}`, ` {}`,
+			`x {"` + strings.Repeat("k", maxKey+1) + `": 1}`, `Read {"paths": [` + strings.Repeat(`"a",`, 15000) + `"a"]}`,
 			`x {"a":1,"b":1,"c":1,"d":1,"e":1,"f":1,"g":1,"h":1,"s":1,"ſ":1}`,
 			`x {"a": ` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + `}`, `x {"a": "` + strings.Repeat("a", MaxArgs) + `"}`,
 		},

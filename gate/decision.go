@@ -138,6 +138,9 @@ const (
 // MayRun reports whether the runtime may go on to make the call.
 func (d Decision) MayRun() bool { return d.Verdict == Allow || d.Because == Asked }
 
+// maxGrants is more than a person would read before saying yes.
+const maxGrants = 16
+
 // Grants returns what would have to be granted for calls like this one to pass
 // unasked, or nil if some part of it always needs a person.
 func (d Decision) Grants() []Grant {
@@ -145,7 +148,7 @@ func (d Decision) Grants() []Grant {
 	for _, f := range d.Findings {
 		switch {
 		case f.Verdict == Allow || slices.Contains(grants, f.Grant):
-		case f.Grant == Grant{}:
+		case f.Grant == Grant{}, len(grants) == maxGrants:
 			return nil
 		default:
 			grants = append(grants, f.Grant)

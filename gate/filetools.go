@@ -112,8 +112,10 @@ func (p *Plan) readPatch(patch string) {
 
 // touch adds the effect on a path as a file tool takes it.
 func (p *Plan) touch(kind shell.Kind, dir, name string, tree bool) {
-	if len(name) > maxPath || len(p.effects) > maxValues {
-		p.fail(errors.New("a path is too long, or there are too many"))
+	if len(name) > maxPath {
+		p.fail(errors.New("a path is too long"))
+	}
+	if p.err != nil {
 		return
 	}
 	if strings.HasPrefix(strings.ToLower(name), "file:") {

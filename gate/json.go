@@ -14,12 +14,13 @@ import (
 const (
 	maxDepth  = 32
 	maxValues = 20000
+	maxKey    = 256
 )
 
 var (
 	errNotObject    = errors.New("the arguments must be one JSON object, in UTF-8")
 	errAmbiguousKey = errors.New("a key occurs twice, or in another case than the tool's; the tool might read it differently")
-	errTooComplex   = fmt.Errorf("the arguments nest deeper than %d or hold more than %d values", maxDepth, maxValues)
+	errTooComplex   = fmt.Errorf("the arguments nest deeper than %d, hold more than %d values or have a key over %d bytes", maxDepth, maxValues, maxKey)
 )
 
 // A value is JSON as it was sent. encoding/json would let the later of two
@@ -70,6 +71,9 @@ func (r *reader) value(depth int) value {
 				key = r.string()
 			}
 			item := r.value(depth + 1)
+			if len(key) > maxKey {
+				r.err = errTooComplex
+			}
 			if r.err != nil {
 				return value{}
 			}

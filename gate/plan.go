@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,6 +34,7 @@ type Plan struct {
 	risk        Tool // if Action is set
 	isShell     bool
 	runsCommand bool // that could be granted
+	pathBytes   int
 	isOwn       bool // chiusa itself performs it
 	err         error
 }
@@ -204,6 +206,14 @@ func (p *Plan) add(class Class, why string) {
 func (p *Plan) addShell(effects ...shell.Effect) {
 	p.effects = slices.Grow(p.effects, len(effects))
 	for _, e := range effects {
+		p.pathBytes += len(e.Path.Name)
+		for _, target := range p.call.Links[e.Path.Name] {
+			p.pathBytes += len(target) + minPathCost
+		}
+		if p.pathBytes += minPathCost; p.pathBytes > maxPathBytes {
+			p.fail(errors.New("it names too many files; name fewer at once"))
+			return
+		}
 		p.effects, p.runsCommand = append(p.effects, effect{Effect: e}), p.runsCommand || e.Command != ""
 	}
 }

@@ -239,7 +239,7 @@ func (p *Plan) unclassified(why string) {
 func (p *Plan) mentionAll() {
 	for v := range p.args.scalars() {
 		name := strings.TrimPrefix(v.text, "file://")
-		if len(name) <= maxPath && strings.ContainsAny(name, `/\`) && !strings.Contains(name, "://") && !strings.ContainsAny(name, "\n\x00") {
+		if p.err == nil && len(name) <= maxPath && strings.ContainsAny(name, `/\`) && !strings.Contains(name, "://") && !strings.ContainsAny(name, "\n\x00") {
 			p.addShell(shell.Effect{Kind: shell.Mention, Path: Path{Name: p.absolute(p.cwd, name)}})
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ type templateFlag struct {
 	Template string `placeholder:"NAME" help:"default, developer, research or strict."`
 }
 
-// readPolicy reads and checks a policy file. Its text is never nil.
+// readPolicy reads and checks a policy file.
 func readPolicy(out *console, name string) ([]byte, error) {
 	in := out.in
 	if name != "-" {
@@ -35,6 +36,9 @@ func readPolicy(out *console, name string) ([]byte, error) {
 		in = file
 	}
 	text, err := io.ReadAll(io.LimitReader(in, gate.MaxPolicy+1))
+	if err == nil && len(bytes.TrimSpace(text)) == 0 {
+		err = errors.New("the file is empty; to declare nothing, apply --template default")
+	}
 	if err == nil {
 		_, err = gate.ParsePolicy(text)
 	}

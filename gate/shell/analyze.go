@@ -70,7 +70,7 @@ func (a *analyzer) spend() bool {
 }
 
 func (a *analyzer) emit(e Effect) {
-	if a.spend() {
+	if a.work += len(e.Path.Name) / bytesPerWork; a.spend() {
 		e.Invocation, e.Step = a.current.id, a.step
 		a.effects = append(a.effects, e)
 	}
@@ -91,7 +91,7 @@ func (a *analyzer) unknown(why string) { a.emit(Effect{Kind: Unknown, Why: why})
 var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.KeepComments(true)) }}
 
 func (a *analyzer) script(source string, in state) {
-	if a.work += len(source) / 64; !a.spend() {
+	if a.work += len(source) / bytesPerWork; !a.spend() {
 		return
 	}
 	parser := parsers.Get().(*syntax.Parser)

@@ -76,9 +76,10 @@ type Env struct {
 
 // Limits on a command line.
 const (
-	MaxLength  = 256 << 10
-	maxWork    = 20000 // statements, words and effects
-	maxNesting = 100
+	MaxLength    = 256 << 10
+	maxWork      = 20000 // statements, words and effects
+	bytesPerWork = 128   // so that long ones count for more
+	maxNesting   = 100
 )
 
 // Errors from Analyze. None quotes the command.

@@ -8,7 +8,7 @@ import (
 
 // run records the effects of a program and its arguments.
 func (a *analyzer) run(args []word) {
-	if len(args) == 0 || !a.spend() {
+	if a.work += len(args) / 8; len(args) == 0 || !a.spend() {
 		return
 	}
 	outer := a.current.args

@@ -40,13 +40,15 @@ func TestEffectsAndTheirOrder(t *testing.T) {
 func TestLimits(t *testing.T) {
 	loops := strings.Repeat("for i in 1 2 3 4 5 6 7 8 9; do ", 20) + "ls" + strings.Repeat("; done", 20)
 	for name, command := range map[string]string{
-		"long":          strings.Repeat("a", MaxLength+1),
-		"parentheses":   strings.Repeat("( ", MaxLength/2),
-		"substitutions": strings.Repeat("$(", 200) + strings.Repeat(")", 200),
-		"arithmetic":    "echo $((" + strings.Repeat("(", MaxLength/2),
-		"wrappers":      strings.Repeat("nice ", 20000) + "ls",
-		"pipes":         strings.Repeat("ls|", 50000) + "ls",
-		"loops":         loops,
+		"long":                strings.Repeat("a", MaxLength+1),
+		"parentheses":         strings.Repeat("( ", MaxLength/2),
+		"substitutions":       strings.Repeat("$(", 200) + strings.Repeat(")", 200),
+		"arithmetic":          "echo $((" + strings.Repeat("(", MaxLength/2),
+		"wrappers":            strings.Repeat("nice ", 20000) + "ls",
+		"pipes":               strings.Repeat("ls|", 50000) + "ls",
+		"find":                "find " + strings.Repeat("a ", 5000) + "-exec cat " + strings.Repeat("{} ", 5000) + "+",
+		"long text in a loop": "for i in " + strings.Repeat("a ", 5000) + "; do echo '" + strings.Repeat("a", MaxLength/2) + "'; done",
+		"loops":               loops,
 	} {
 		if _, err := Analyze(command, here); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: %v", name, err)

@@ -105,6 +105,9 @@ func (a *analyzer) command(cmd syntax.Command, in state) outcome {
 func (a *analyzer) opaque(node syntax.Node, why string) {
 	a.unknown(why)
 	syntax.Walk(node, func(node syntax.Node) bool {
+		if !a.spend() {
+			return false
+		}
 		stmt, ok := node.(*syntax.Stmt)
 		if ok {
 			a.statement(stmt, a.current.state)
@@ -274,6 +277,7 @@ func (a *analyzer) changeDir(args []word, s state) state {
 		s.dirs = []string{path.Clean(target.text)}
 	default:
 		for _, dir := range from {
+			a.work += len(dir) / bytesPerWork
 			s.dirs = append(s.dirs, path.Join(dir, target.text))
 		}
 	}
@@ -324,6 +328,7 @@ func (a *analyzer) hereDocument(r *syntax.Redirect) {
 	if r.Hdoc == nil {
 		return
 	}
+	a.work += len(r.Hdoc.Parts)
 	for _, part := range r.Hdoc.Parts {
 		if _, text := part.(*syntax.Lit); text {
 			continue

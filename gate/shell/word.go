@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	maxAlternatives = 64   // words from one brace expansion
+	maxAlternatives = 64 // words from one brace expansion
+	maxBraces       = 16
 	maxWord         = 4096 // bytes of a path, or of a word that is expanded
 )
 
@@ -63,7 +64,9 @@ func (a *analyzer) appendExpansion(args []word, w *syntax.Word) []word {
 	}
 	split := syntax.Word{Parts: slices.Clone(w.Parts)}
 	var alternatives [][]syntax.WordPart
-	if w.End().Offset()-w.Pos().Offset() <= maxWord {
+	// Splitting takes time quadratic in the number of braces.
+	if text := a.source[w.Pos().Offset():w.End().Offset()]; len(text) <= maxWord && strings.Count(text, "{") <= maxBraces {
+		a.work += len(text) / 8
 		syntax.SplitBraces(&split)
 		alternatives = expandBraces(split.Parts)
 	}
@@ -93,6 +96,9 @@ func opensBraces(part syntax.WordPart) bool {
 
 // expandBraces returns nil for a sequence, and for too many alternatives.
 func expandBraces(parts []syntax.WordPart) [][]syntax.WordPart {
+	if len(parts) > maxAlternatives {
+		return nil
+	}
 	all := [][]syntax.WordPart{{}}
 	for _, part := range parts {
 		endings := [][]syntax.WordPart{{part}}
@@ -125,7 +131,7 @@ func expandBraces(parts []syntax.WordPart) [][]syntax.WordPart {
 func (a *analyzer) evaluate(parts []syntax.WordPart) word {
 	var w word
 	for i, part := range parts {
-		if !a.spend() {
+		if a.work += (len(w.text) + textLength(part)) / bytesPerWork; !a.spend() {
 			return word{dynamic: true}
 		}
 		if lit, ok := part.(*syntax.Lit); ok {
@@ -138,6 +144,16 @@ func (a *analyzer) evaluate(parts []syntax.WordPart) word {
 		return word{dynamic: true, splits: true}
 	}
 	return w
+}
+
+func textLength(part syntax.WordPart) int {
+	switch part := part.(type) {
+	case *syntax.Lit:
+		return len(part.Value)
+	case *syntax.SglQuoted:
+		return len(part.Value)
+	}
+	return 0
 }
 
 // bare adds unquoted text.
@@ -185,7 +201,9 @@ func (a *analyzer) expansion(w *word, part syntax.WordPart, quoted bool) {
 	case *syntax.DblQuoted:
 		w.dynamic = w.dynamic || part.Dollar
 		for _, inner := range part.Parts {
-			a.expansion(w, inner, true)
+			if a.work += (len(w.text) + textLength(inner)) / bytesPerWork; a.spend() {
+				a.expansion(w, inner, true)
+			}
 		}
 		return
 	case *syntax.ParamExp:

@@ -139,7 +139,9 @@ func (a *analyzer) findExec(args, roots []word) []word {
 			a.run(command)
 			return args[i+1:]
 		case arg.text == "{}":
-			command = append(command, roots...)
+			if a.work += len(roots); a.spend() {
+				command = append(command, roots...)
+			}
 		case strings.Contains(arg.text, "{}"):
 			command = append(command, word{dynamic: true})
 		default:
