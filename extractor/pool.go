@@ -3,6 +3,7 @@ package extractor
 import (
 	"context"
 	"errors"
+	"maps"
 	"runtime"
 	"sync"
 	"time"
@@ -50,9 +51,10 @@ type Pool struct {
 	// Live mail has its own slots, so that it never waits behind a first sync.
 	live, backfill chan struct{}
 
-	mu   sync.Mutex
-	idle []*worker
-	reap *time.Timer
+	mu     sync.Mutex
+	idle   []*worker
+	reap   *time.Timer
+	faults map[Cause]int64
 }
 
 type worker struct {
@@ -65,13 +67,20 @@ func NewPool(opts Options) *Pool {
 	if opts.Workers <= 0 {
 		opts.Workers = min(runtime.GOMAXPROCS(0), 8)
 	}
-	p := &Pool{opts: opts, program: Program(), live: make(chan struct{}, opts.Workers), backfill: make(chan struct{}, opts.Workers)}
+	p := &Pool{opts: opts, program: Program(), faults: map[Cause]int64{}, live: make(chan struct{}, opts.Workers), backfill: make(chan struct{}, opts.Workers)}
 	p.reap = time.AfterFunc(idleTime, p.Close)
 	return p
 }
 
 // Workers is how many calls the pool serves at once.
 func (p *Pool) Workers() int { return p.opts.Workers }
+
+// Faults counts the messages that have cost a worker, by cause.
+func (p *Pool) Faults() map[Cause]int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.faults)
+}
 
 // Close ends the idle workers.
 func (p *Pool) Close() {
@@ -143,6 +152,9 @@ func (p *Pool) Backfill(ctx context.Context, batch []Message) ([]Result, error) 
 // salvage gets what it can of a message that cost a worker: the body without
 // its attachments, or else the headers, so that a person can find the message.
 func (p *Pool) salvage(ctx context.Context, m Message, resolver Resolver, cause Cause) (Result, error) {
+	p.mu.Lock()
+	p.faults[cause]++
+	p.mu.Unlock()
 	for _, depth := range []depth{readBody, readHeaders} {
 		r, lost, err := p.attempt(ctx, m, depth, resolver)
 		if err != nil {

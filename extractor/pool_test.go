@@ -72,6 +72,9 @@ func TestLostWorkerCostsOneCard(t *testing.T) {
 			t.Errorf("%s: %+v", bodies[i], r)
 		}
 	}
+	if faults := p.Faults(); len(faults) != 2 || faults[CauseCrash] != 2 || faults[CauseBadAnswer] != 1 {
+		t.Errorf("faults = %v", faults)
+	}
 	p = newPool(t, faulty, Options{Timeout: 2 * time.Second})
 	if r, err := p.Live(t.Context(), messages("hang")[0]); err != nil || r.Card.Unreadable != CauseTimeout || r.Card.Subject != "Hello" {
 		t.Errorf("hang: %+v, %v", r.Card, err)
