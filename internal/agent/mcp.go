@@ -68,7 +68,7 @@ func (s server) mountMCP(e *echo.Echo) {
 }
 
 func (s server) callForMCP(ctx context.Context, tool Tool, arguments json.RawMessage) (json.RawMessage, error) {
-	result, err := tool.Call(ctx, ctx.Value(agentKey{}).(*workspace.Agent), arguments)
+	result, err := callAnnounced(ctx, ctx.Value(agentKey{}).(*workspace.Agent), tool, arguments)
 	if err != nil {
 		return nil, s.refusal(err)
 	}

@@ -57,7 +57,7 @@ func Mount(e *echo.Echo, in *workspace.Installation) {
 			if !ok {
 				return nil, workspace.NoSuchCall(c.Param("name"))
 			}
-			return tool.Call(c.Request().Context(), a, body)
+			return callAnnounced(c.Request().Context(), a, tool, body)
 		})
 	})
 	e.RouteNotFound("/api/*", func(c echo.Context) error {

@@ -1,0 +1,221 @@
+package connect
+
+import (
+	"cmp"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"chiusa/deploy/shims"
+)
+
+// A setting is one thing that chiusa keeps in somebody else's file.
+type setting struct {
+	path  []string
+	value any
+	// owns makes it an entry in the list at path, and knows such entries by their command.
+	owns func(command string) bool
+	// optional leaves a list alone that is absent or empty.
+	optional bool
+	// never makes it a check: with this value at path, the runtime loads no hook.
+	never string
+}
+
+func (s setting) name() string { return strings.Join(s.path, ".") }
+
+func at(path string) []string { return strings.Split(path, ".") }
+
+type settingsFile struct {
+	path     string
+	edit     func(text string, s setting, remove bool) (string, error)
+	settings []setting
+}
+
+// A layout is where a runtime keeps what.
+type layout struct {
+	// variable moves the runtime's folder from its usual place.
+	variable string
+	files    []settingsFile
+	// shim is the folder for the runtime's JavaScript, if it needs any.
+	shim string
+	// next is what is left for the person to do.
+	next string
+}
+
+type (
+	hookGroup struct {
+		Hooks []commandHook `json:"hooks"`
+	}
+	commandHook struct {
+		Type      string `json:"type"`
+		Command   string `json:"command"`
+		Timeout   int    `json:"timeout"`
+		OnFailure string `json:"onFailure,omitempty"`
+	}
+	hermesHook struct {
+		Command    string `yaml:"command"`
+		Timeout    int    `yaml:"timeout"`
+		FailClosed bool   `yaml:"fail_closed,omitempty"`
+	}
+	hermesApproval struct {
+		Event   string `json:"event"`
+		Command string `json:"command"`
+	}
+	mcpServer struct {
+		Command  string   `json:"command" yaml:"command"`
+		Args     []string `json:"args" yaml:"args"`
+		Exposure string   `json:"exposure,omitempty" yaml:"-"`
+	}
+	openClawPlugin struct {
+		Enabled bool `json:"enabled"`
+		Hooks   struct {
+			// The shim looks at whether a run has any history.
+			Conversation bool `json:"allowConversationAccess"`
+		} `json:"hooks"`
+	}
+)
+
+// hookSeconds is the runtime's patience: well past the hook's own deadline.
+const hookSeconds = 60
+
+func (t Target) layout() layout {
+	switch t.Runtime {
+	case "claude-code":
+		return t.claudeCode()
+	case "codex":
+		return t.codex()
+	case "gemini":
+		return t.gemini()
+	case "hermes":
+		return t.hermes()
+	case "openclaw":
+		return t.openClaw()
+	}
+	return t.pi()
+}
+
+func (t Target) folder(variable string, usual ...string) string {
+	return cmp.Or(t.Getenv(variable), filepath.Join(t.Home, filepath.Join(usual...)))
+}
+
+func (t Target) hookCommand() []string {
+	return []string{t.Program, "hook", t.Runtime, "--config", t.ClientFile()}
+}
+
+func (t Target) ownsCommand(command string) bool {
+	return strings.Contains(command, " hook "+t.Runtime+" --config ")
+}
+
+// The server is reached through 'chiusa mcp', so the runtime's own files hold no key.
+func (t Target) mcpServer() mcpServer {
+	return mcpServer{Command: t.Program, Args: []string{"mcp", "--config", t.ClientFile()}}
+}
+
+func shellLine(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = word
+		if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") != "" {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// A program that is missing or killed ends with a status that lets the call through.
+const orDeny = " || { echo Denied by chiusa. >&2; exit 2; }"
+
+// commandHooks returns the hooks of the runtimes that follow Claude Code's form.
+func (t Target) commandHooks(toolEvent string, timeout int, onFailure string) []setting {
+	line := shellLine(t.hookCommand())
+	return []setting{
+		{path: at("hooks." + toolEvent), owns: t.ownsCommand, value: hookGroup{[]commandHook{{"command", line + orDeny, timeout, onFailure}}}},
+		{path: at("hooks.SessionStart"), owns: t.ownsCommand, value: hookGroup{[]commandHook{{"command", line, timeout, ""}}}},
+	}
+}
+
+func (t Target) claudeCode() layout {
+	const variable = "CLAUDE_CONFIG_DIR"
+	return layout{variable: variable, next: "Start a new Claude Code session; /hooks and /mcp should list chiusa.", files: []settingsFile{
+		{filepath.Join(t.folder(variable, ".claude"), "settings.json"), editJSON,
+			append(t.commandHooks("PreToolUse", hookSeconds, "block"), setting{path: at("disableAllHooks"), never: "true"})},
+		{filepath.Join(t.folder(variable), ".claude.json"), editJSON, []setting{{path: at("mcpServers.chiusa"), value: t.mcpServer()}}},
+	}}
+}
+
+func (t Target) codex() layout {
+	const variable = "CODEX_HOME"
+	dir := t.folder(variable, ".codex")
+	return layout{variable: variable, next: "Codex skips a hook until you trust it: start it and use /hooks. Until then nothing is gated.", files: []settingsFile{
+		{filepath.Join(dir, "hooks.json"), editJSON, t.commandHooks("PreToolUse", hookSeconds, "")},
+		{filepath.Join(dir, "config.toml"), editTOML, []setting{{path: at("mcp_servers.chiusa"), value: t.mcpServer()}}},
+	}}
+}
+
+func (t Target) gemini() layout {
+	const variable = "GEMINI_CLI_HOME"
+	return layout{variable: variable, next: "Start a new Gemini CLI session; /hooks and /mcp should list chiusa.", files: []settingsFile{
+		{filepath.Join(t.folder(variable), ".gemini", "settings.json"), editJSON5, append(t.commandHooks("BeforeTool", hookSeconds*1000, ""),
+			setting{path: at("mcpServers.chiusa"), value: t.mcpServer()}, setting{path: at("hooksConfig.enabled"), never: "false"})},
+	}}
+}
+
+func (t Target) hermes() layout {
+	const variable = "HERMES_HOME"
+	dir, line := t.folder(variable, ".hermes"), shellLine(t.hookCommand())
+	config := []setting{{path: at("mcp_servers.chiusa"), value: t.mcpServer()}}
+	// Without a terminal, Hermes skips a hook that is not on its list of approvals.
+	var approvals []setting
+	for _, event := range []string{"pre_tool_call", "pre_llm_call", "subagent_start"} {
+		hook := hermesHook{Command: line, Timeout: hookSeconds}
+		if event == "pre_tool_call" {
+			hook.Command, hook.FailClosed = shellLine([]string{"sh", "-c", `"$@"` + orDeny, "sh"})+" "+line, true
+		}
+		config = append(config, setting{path: at("hooks." + event), owns: t.ownsCommand, value: hook})
+		approvals = append(approvals, setting{path: at("approvals"), owns: t.ownsCommand, value: hermesApproval{event, hook.Command}})
+	}
+	return layout{variable: variable, next: "Restart Hermes; 'hermes hooks list' should show chiusa three times.", files: []settingsFile{
+		{filepath.Join(dir, "config.yaml"), editYAML, config},
+		{filepath.Join(dir, "shell-hooks-allowlist.json"), editJSON, approvals},
+	}}
+}
+
+func (t Target) openClaw() layout {
+	const variable = "OPENCLAW_STATE_DIR"
+	dir, plugin := t.folder(variable, ".openclaw"), openClawPlugin{Enabled: true}
+	plugin.Hooks.Conversation = true
+	return layout{variable: variable, shim: filepath.Join(dir, "extensions", "chiusa"), next: "Restart OpenClaw's gateway.", files: []settingsFile{
+		{cmp.Or(t.Getenv("OPENCLAW_CONFIG_PATH"), filepath.Join(dir, "openclaw.json")), editJSON5, []setting{
+			{path: at("plugins.enabled"), never: "false"},
+			{path: at("plugins.allow"), value: "chiusa", optional: true, owns: func(id string) bool { return id == "chiusa" }},
+			{path: at("plugins.entries.chiusa"), value: plugin},
+			{path: at("mcp.servers.chiusa"), value: t.mcpServer()},
+		}},
+	}}
+}
+
+func (t Target) pi() layout {
+	const variable = "PI_CODING_AGENT_DIR"
+	dir, server := t.folder(variable, ".pi", "agent"), t.mcpServer()
+	server.Exposure = "direct" // or the tools are offered only to scripts
+	return layout{variable: variable, shim: filepath.Join(dir, "extensions", "chiusa"), next: "Start a new pi session.", files: []settingsFile{
+		{filepath.Join(dir, "mcp.json"), editJSON, []setting{{path: at("mcpServers.chiusa"), value: server}}},
+	}}
+}
+
+// shimFiles returns the content of the runtime's shim by file name.
+func (t Target) shimFiles() (map[string]string, error) {
+	files := map[string]string{"command.js": "export default " + compact(t.hookCommand()) + ";\n"}
+	names, err := fs.Glob(shims.Files, t.Runtime+"/*")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range append(names, "hook.js") {
+		data, err := shims.Files.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		files[filepath.Base(name)] = string(data)
+	}
+	return files, nil
+}

@@ -1,0 +1,69 @@
+package connect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// editTOML puts a setting in a table of its own at the end of the file.
+func editTOML(text string, s setting, remove bool) (string, error) {
+	have, err := lookUpTOML(text, s.path)
+	if err != nil {
+		return "", err
+	}
+	server := s.value.(mcpServer)
+	table := fmt.Sprintf("[%s]\ncommand = %s\nargs = %s\n", s.name(), compact(server.Command), compact(server.Args))
+	want, err := lookUpTOML(table, s.path)
+	if err != nil || remove && have == nil || !remove && covers(have, want) {
+		return text, err
+	}
+	eol := lineEnd(text)
+	text = withoutTable(text, s.name())
+	if left, err := lookUpTOML(text, s.path); err != nil || left != nil {
+		return "", fmt.Errorf("%s is not in a table of its own", s.name())
+	}
+	if remove {
+		return text, nil
+	}
+	if text != "" {
+		text = strings.TrimSuffix(text, eol) + eol + eol
+	}
+	text += strings.ReplaceAll(table, "\n", eol)
+	if _, err := lookUpTOML(text, s.path); err != nil {
+		return "", fmt.Errorf("%s is an inline table, which cannot be added to", s.path[0])
+	}
+	return text, nil
+}
+
+func lookUpTOML(text string, path []string) (value any, err error) {
+	if err := toml.Unmarshal([]byte(text), &value); err != nil {
+		return nil, err
+	}
+	for _, key := range path {
+		table, _ := value.(map[string]any)
+		value = table[key]
+	}
+	return value, nil
+}
+
+// withoutTable drops a table and those below it, and keeps the comments.
+func withoutTable(text, name string) string {
+	var kept []string
+	inside := false
+	for line := range strings.Lines(text) {
+		bare := strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", "\r", "", "\n", "").Replace(line)
+		if strings.HasPrefix(bare, "[") {
+			inside = strings.HasPrefix(bare, "["+name+"]") || strings.HasPrefix(bare, "["+name+".")
+			if last := len(kept) - 1; inside && last >= 0 && strings.TrimSpace(kept[last]) == "" {
+				kept = slices.Delete(kept, last, last+1)
+			}
+		}
+		if !inside || bare == "" || bare[0] == '#' {
+			kept = append(kept, line)
+		}
+	}
+	return strings.Join(kept, "")
+}

@@ -1,0 +1,155 @@
+// Package hook stands between an agent's runtime and a chiusa server. It
+// translates the runtime's payload, resolves the links in its paths, asks, and
+// translates the verdict. It holds no policy and opens no data directory.
+//
+// Most runtimes let a call through when their hook fails or is slow, so every
+// failure here is a denial, given within the hook's own deadline.
+package hook
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"chiusa/gate"
+	"chiusa/gate/links"
+	"chiusa/internal/workspace"
+)
+
+const (
+	// Deadline is below the shortest time that any runtime gives a hook by default.
+	Deadline = 12 * time.Second
+	// maxPayload leaves room for Hermes, which sends the whole conversation.
+	maxPayload = 64 << 20
+)
+
+// An event is what a payload says. With neither field set, there is nothing to do.
+type event struct {
+	start *workspace.ConversationStart
+	call  *workspace.HookedCall
+}
+
+// A ruling is the answer to an event. The zero value denies.
+type ruling struct {
+	allow, ask bool
+	reason     string
+}
+
+// An Answer is how the process ends.
+type Answer struct {
+	Status         int
+	Stdout, Stderr string
+}
+
+// Run answers one payload. args are those after "chiusa hook".
+func Run(args []string, stdin io.Reader) Answer {
+	if len(args) == 0 {
+		args = []string{""}
+	}
+	runtime, err := findRuntime(args[0])
+	if err != nil {
+		return answerPlainly(failed(err))
+	}
+	flags := flag.NewFlagSet("hook", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	config, deadline := flags.String("config", "", ""), flags.Duration("deadline", Deadline, "")
+	// Every command takes these, and a hook has no use for them.
+	flags.String("data", "", "")
+	flags.String("workspace", "", "")
+	if err := flags.Parse(args[1:]); err != nil || flags.NArg() > 0 {
+		return runtime.answer(failed(errors.New("its arguments are wrong; see 'chiusa hook --help'")))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), *deadline)
+	defer cancel()
+	// Standard input and a path on a dead mount can hang too, and take no context.
+	ruled := make(chan ruling, 1)
+	go func() {
+		r, err := runtime.rule(ctx, *config, stdin)
+		if err != nil {
+			r = failed(err)
+		}
+		ruled <- r
+	}()
+	select {
+	case r := <-ruled:
+		return runtime.answer(r)
+	case <-ctx.Done():
+		return runtime.answer(failed(fmt.Errorf("there was no verdict within %v", *deadline)))
+	}
+}
+
+func failed(err error) ruling {
+	return ruling{reason: "Denied, as chiusa's hook could not check this: " + err.Error() + "\nTell your owner; do not look for another way."}
+}
+
+func (r runtime) rule(ctx context.Context, config string, stdin io.Reader) (ruling, error) {
+	data, err := io.ReadAll(io.LimitReader(stdin, maxPayload+1))
+	if err != nil {
+		return ruling{}, err
+	}
+	if len(data) > maxPayload {
+		return ruling{}, fmt.Errorf("the payload is over %d MiB", maxPayload>>20)
+	}
+	e, err := r.read(withoutBOM(data))
+	if err != nil {
+		return ruling{}, fmt.Errorf("the payload is not one of %s's: %w", r.name, err)
+	}
+	if e.start == nil && e.call == nil {
+		return ruling{allow: true}, nil
+	}
+	client, err := FindClient(config, r.name)
+	if err != nil {
+		return ruling{}, err
+	}
+	if e.start != nil {
+		return ruling{allow: true}, client.Call(ctx, "hooks/conversation", e.start, new(workspace.SessionOpened))
+	}
+	return client.check(ctx, *e.call)
+}
+
+func (c Client) check(ctx context.Context, hooked workspace.HookedCall) (_ ruling, err error) {
+	call := &hooked.Call
+	if call.Tool == "" {
+		return ruling{}, errors.New("the payload names no tool")
+	}
+	if call.Cwd == "" {
+		if call.Cwd, err = os.Getwd(); err != nil {
+			return ruling{}, err
+		}
+	}
+	call.Home, _ = os.UserHomeDir() // the gate has a stand-in for none
+	call.Links = links.Resolve(*call)
+	call.Attended = call.Attended && !c.NeverAsk
+	var checked workspace.Checked
+	if err := c.Call(ctx, "hooks/call", hooked, &checked); err != nil {
+		return ruling{}, err
+	}
+	if checked.Verdict != gate.Allow && checked.Reason == "" {
+		return ruling{}, errors.New("the server gave no verdict; check its address")
+	}
+	return ruling{
+		allow:  checked.Verdict == gate.Allow,
+		ask:    checked.Verdict == gate.Review && checked.Ask && call.Attended,
+		reason: "chiusa: " + checked.Reason,
+	}, nil
+}
+
+// answerPlainly denies in the way that all runtimes document. An allowed call
+// gets silence: an explicit yes would skip the runtime's own permissions.
+func answerPlainly(r ruling) Answer {
+	if r.allow {
+		return Answer{}
+	}
+	return Answer{Status: 2, Stderr: cmp.Or(r.reason, "denied") + "\n"}
+}
+
+func jsonLine(value any) string {
+	line, _ := json.Marshal(value) // of structs of strings
+	return string(line) + "\n"
+}

@@ -1,0 +1,227 @@
+package hook
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"chiusa/gate"
+	"chiusa/internal/workspace"
+)
+
+// A runtime is one dialect of payloads and answers.
+type runtime struct {
+	name      string
+	translate func(payload) (event, error)
+	answer    func(ruling) Answer
+}
+
+func runtimes() []runtime {
+	return []runtime{
+		{"claude-code", fromClaudeCode, answerClaudeCode},
+		{"codex", fromCodex, answerCodex},
+		{"gemini", fromGemini, answerPlainly},
+		{"hermes", fromHermes, answerHermes},
+		{"openclaw", fromShim, answerShim},
+		{"pi", fromShim, answerShim},
+	}
+}
+
+// Runtimes lists the runtimes that have a hook.
+func Runtimes() (names []string) {
+	for _, r := range runtimes() {
+		names = append(names, r.name)
+	}
+	return names
+}
+
+func findRuntime(name string) (runtime, error) {
+	i := slices.Index(Runtimes(), name)
+	if i < 0 {
+		return runtime{}, fmt.Errorf("%q is not a runtime; use one of %s", name, strings.Join(Runtimes(), ", "))
+	}
+	return runtimes()[i], nil
+}
+
+// payload holds the fields that we use of any runtime's. They agree on the first few.
+type payload struct {
+	Event   string          `json:"hook_event_name"`
+	Session string          `json:"session_id"`
+	Cwd     string          `json:"cwd"`
+	Tool    string          `json:"tool_name"`
+	Input   json.RawMessage `json:"tool_input"`
+	Source  string          `json:"source"`
+
+	PermissionMode string `json:"permission_mode"` // Claude Code
+	MCPServer      struct {
+		Name string `json:"name"`
+	} `json:"mcp_server"`
+
+	Transcript string `json:"transcript_path"` // Codex
+
+	MCPContext struct { // Gemini CLI
+		Server string `json:"server_name"`
+	} `json:"mcp_context"`
+
+	Extra struct { // Hermes
+		FirstTurn bool   `json:"is_first_turn"`
+		Platform  string `json:"platform"`
+		Child     string `json:"child_session_id"`
+	} `json:"extra"`
+
+	Attended bool `json:"attended"` // our shims
+}
+
+func (r runtime) read(data []byte) (event, error) {
+	var p payload
+	if err := json.Unmarshal(data, &p); err != nil {
+		return event{}, err
+	}
+	return r.translate(p)
+}
+
+// call returns the payload's tool call. server is the MCP server that the runtime names, if any.
+func (p payload) call(server string, attended bool) (event, error) {
+	return event{call: &workspace.HookedCall{Conversation: p.Session, Call: gate.Call{
+		Tool: p.Tool, Args: p.Input, Cwd: p.Cwd, Attended: attended, Foreign: server != "" && server != "chiusa",
+	}}}, nil
+}
+
+func (p payload) start(isNew bool) (event, error) {
+	return event{start: &workspace.ConversationStart{ID: p.Session, New: isNew}}, nil
+}
+
+func (p payload) startsEmpty() bool { return p.Source == "startup" || p.Source == "clear" }
+
+func (p payload) unknown() (event, error) {
+	return event{}, fmt.Errorf("%.40q is not an event that chiusa handles", p.Event)
+}
+
+// A sub-agent of Claude Code's has its parent's session_id.
+func fromClaudeCode(p payload) (event, error) {
+	switch p.Event {
+	case "PreToolUse", "":
+		// Without a terminal, or in a mode that never prompts, a question is a refusal that nobody sees.
+		terminal := os.Getenv("CLAUDE_CODE_ENTRYPOINT") == "cli" && os.Getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+		return p.call(p.MCPServer.Name, terminal && slices.Contains([]string{"default", "acceptEdits", "plan"}, p.PermissionMode))
+	case "SessionStart":
+		return p.start(p.startsEmpty())
+	}
+	return p.unknown()
+}
+
+func answerClaudeCode(r ruling) Answer {
+	if r.ask {
+		return permissionDecision("ask", r.reason)
+	}
+	return answerPlainly(r)
+}
+
+func permissionDecision(decision, reason string) Answer {
+	type output struct {
+		Event    string `json:"hookEventName"`
+		Decision string `json:"permissionDecision"`
+		Reason   string `json:"permissionDecisionReason"`
+	}
+	return Answer{Stdout: jsonLine(struct {
+		Output output `json:"hookSpecificOutput"`
+	}{output{"PreToolUse", decision, reason}})}
+}
+
+func fromCodex(p payload) (event, error) {
+	switch p.Event {
+	case "PreToolUse", "":
+		return p.call("", false)
+	case "SessionStart":
+		return p.start(p.Source == "clear" || p.Source == "startup" && startsUnforked(p.Transcript))
+	}
+	return p.unknown()
+}
+
+// startsUnforked reads the head of a transcript, as Codex reports a fork as a start-up.
+func startsUnforked(transcript string) bool {
+	file, err := os.Open(transcript)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var head struct {
+		Type    string `json:"type"`
+		Payload struct {
+			ForkedFrom string `json:"forked_from_id"`
+		} `json:"payload"`
+	}
+	err = json.NewDecoder(io.LimitReader(file, maxPayload)).Decode(&head)
+	return err == nil && head.Type == "session_meta" && head.Payload.ForkedFrom == ""
+}
+
+// Some releases of Codex run a command in spite of status 2, and all obey the JSON.
+func answerCodex(r ruling) Answer {
+	if r.allow {
+		return Answer{}
+	}
+	return permissionDecision("deny", r.reason)
+}
+
+func fromGemini(p payload) (event, error) {
+	switch p.Event {
+	case "BeforeTool", "":
+		return p.call(p.MCPContext.Server, false)
+	case "SessionStart":
+		return p.start(p.startsEmpty())
+	}
+	return p.unknown()
+}
+
+func fromHermes(p payload) (event, error) {
+	switch p.Event {
+	case "pre_tool_call", "":
+		return p.call("", false)
+	case "pre_llm_call":
+		// It comes before every turn, and is the one event that says whether there is a history.
+		if !p.Extra.FirstTurn || p.Extra.Platform == "subagent" {
+			return event{}, nil
+		}
+		return p.start(true)
+	case "on_session_start":
+		return event{}, nil
+	case "subagent_start":
+		return event{start: &workspace.ConversationStart{ID: p.Extra.Child, ChildOf: p.Session}}, nil
+	}
+	return p.unknown()
+}
+
+// Older builds of Hermes ignore the status, and read only the JSON.
+func answerHermes(r ruling) Answer {
+	answer := answerPlainly(r)
+	if !r.allow {
+		answer.Stdout = jsonLine(struct {
+			Action  string `json:"action"`
+			Message string `json:"message"`
+		}{"block", r.reason})
+	}
+	return answer
+}
+
+// fromShim reads what the shims under deploy/ send.
+func fromShim(p payload) (event, error) {
+	switch p.Event {
+	case "PreToolUse", "":
+		return p.call("", p.Attended)
+	case "SessionStart":
+		return p.start(p.startsEmpty())
+	}
+	return p.unknown()
+}
+
+// A question has a status of its own, so that a shim which does not put it denies.
+func answerShim(r ruling) Answer {
+	answer := answerPlainly(r)
+	if r.ask {
+		answer.Status = 3
+	}
+	return answer
+}
