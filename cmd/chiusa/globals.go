@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 
@@ -17,6 +18,9 @@ type globals struct {
 
 	DiskReserve uint32 `env:"CHIUSA_DISK_RESERVE" default:"512" placeholder:"MB" help:"Take no mail while less than this is free (default: ${default})."`
 
+	LogFormat string      `env:"CHIUSA_LOG_FORMAT" enum:"text,json" default:"text" placeholder:"FORMAT" help:"text or json (default: ${default})."`
+	LogLevel  *slog.Level `env:"CHIUSA_LOG_LEVEL" placeholder:"LEVEL" help:"debug, info, warn or error (default: info for serve, otherwise warn)."`
+
 	opened *workspace.Installation
 }
 
@@ -24,8 +28,19 @@ type globals struct {
 func (g *globals) options(out *console) workspace.Options {
 	return workspace.Options{
 		Dir: g.Data, DatabaseURL: g.Database, DNS: g.DNS, NoSandbox: g.NoSandbox, DiskReserve: max(uint64(g.DiskReserve)<<20, 1),
-		Log: slog.New(slog.NewTextHandler(out.notes, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Log: g.logger(out, slog.LevelWarn),
 	}
+}
+
+const jsonLogs = "json"
+
+// logger logs from the level that was asked for, or else from the command's own.
+func (g *globals) logger(out *console, level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: *cmp.Or(g.LogLevel, &level)}
+	if g.LogFormat == jsonLogs {
+		return slog.New(slog.NewJSONHandler(out.notes, options))
+	}
+	return slog.New(slog.NewTextHandler(out.notes, options))
 }
 
 // open opens the installation until the command ends.

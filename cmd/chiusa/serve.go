@@ -1,26 +1,38 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/errgroup"
 
 	"chiusa/internal/agent"
+	"chiusa/internal/telemetry"
+	"chiusa/internal/version"
 	"chiusa/internal/workspace"
 )
 
 type serveCmd struct {
-	Listen    string `env:"CHIUSA_LISTEN" default:"127.0.0.1:8025" help:"The address to listen on."`
-	PublicURL string `env:"CHIUSA_PUBLIC_URL" placeholder:"URL" help:"Where people reach the pages, if not at the address above."`
+	Listen string `env:"CHIUSA_LISTEN" default:"127.0.0.1:8025" help:"The address to listen on."`
+	listenFlags
 	pageFlags
+}
+
+func (*serveCmd) Help() string {
+	return `Beyond loopback it needs TLS, its own or a proxy's.
+
+  chiusa serve
+  chiusa serve --behind-proxy --public-url https://chiusa.example.org
+  chiusa serve --listen :8443 --tls-cert chain.pem --tls-key key.pem --public-url https://chiusa.example.org:8443`
 }
 
 func (c *serveCmd) Run(ctx context.Context, out *console, g *globals) error {
@@ -28,36 +40,44 @@ func (c *serveCmd) Run(ctx context.Context, out *console, g *globals) error {
 	if err != nil {
 		return err
 	}
-	out.note("chiusa is listening on %s", s.url)
-	if err := c.invite(ctx, out, s.in); err != nil {
-		return err
+	if g.LogFormat == jsonLogs {
+		// A machine collects this, so it gets no link that signs somebody in.
+		s.log.Info("listening; 'chiusa user link' signs you in", "url", s.url, "version", version.String())
+	} else {
+		out.note("chiusa is listening on %s", s.url)
+		if err := c.invite(ctx, out, s.in); err != nil {
+			return err
+		}
 	}
+	defer s.log.Info("stopped")
 	return s.run(ctx)
 }
 
 // server is an installation with a listening socket.
 type server struct {
 	in       *workspace.Installation
+	log      *slog.Logger
+	tracer   *telemetry.Tracer // nil unless traces are asked for
 	url      string
 	listener net.Listener
 	router   *echo.Echo
 }
 
-func (c *serveCmd) start(ctx context.Context, out *console, g *globals, logLevel slog.Level) (*server, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("%w; stop what is using that address, or choose another with --listen", err)
+func (c *serveCmd) start(ctx context.Context, out *console, g *globals, logLevel slog.Level) (_ *server, err error) {
+	s := &server{log: g.logger(out, logLevel), router: echo.New()}
+	if s.tracer, err = telemetry.NewTracer(os.Getenv, version.String()); err != nil {
+		return nil, err
 	}
-	s := &server{listener: listener, url: "http://" + listener.Addr().String(), router: echo.New()}
+	if s.listener, s.url, err = c.listen(c.Listen, s.log); err != nil {
+		return nil, err
+	}
 	options := g.options(out)
-	options.Log = slog.New(slog.NewTextHandler(out.notes, &slog.HandlerOptions{Level: logLevel}))
-	if options.PublicURL = c.PublicURL; c.PublicURL == "" {
-		options.PublicURL = s.url
-	}
+	options.Log, options.PublicURL = s.log, cmp.Or(strings.TrimSuffix(c.PublicURL, "/"), s.url)
 	if s.in, err = g.open(ctx, options); err != nil {
-		return nil, errors.Join(err, listener.Close())
+		return nil, errors.Join(err, s.listener.Close())
 	}
-	s.router.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	s.router.Use(observe(s.log, s.tracer), survivePanics(s.log))
+	s.mountMonitoring()
 	agent.Mount(s.router, s.in)
 	return s, c.mountPages(ctx, s.router, s.in)
 }
@@ -72,7 +92,7 @@ func (s *server) run(ctx context.Context) error {
 	defer runtime.KeepAlive(make([]byte, 12<<20))
 	web := &http.Server{
 		Handler: s.router, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.in.Options().Log.Handler(), slog.LevelWarn),
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -85,8 +105,16 @@ func (s *server) run(ctx context.Context) error {
 		}
 		return nil
 	})
+	drained := make(chan struct{})
+	if s.tracer != nil {
+		group.Go(func() error {
+			s.tracer.Run(drained, s.log)
+			return nil
+		})
+	}
 	group.Go(func() error {
 		<-ctx.Done()
+		defer close(drained)
 		grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 		defer cancel()
 		if web.Shutdown(grace) != nil {

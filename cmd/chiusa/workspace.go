@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"strings"
 
+	"chiusa/gate"
 	"chiusa/internal/workspace"
 )
 
@@ -12,11 +14,25 @@ type workspaceCmd struct {
 }
 
 type workspaceCreateCmd struct {
-	Name string `arg:""`
+	Name   string `arg:"" help:"Lower-case letters and digits, with - _ or . between them."`
+	Policy string `placeholder:"TEMPLATE" help:"The policy to start from."`
+}
+
+func (*workspaceCreateCmd) Help() string {
+	return "The templates are " + strings.Join(gate.Templates(), ", ") + `.
+
+  chiusa workspace create acme --policy strict
+  chiusa key create triage --workspace acme`
 }
 
 func (c *workspaceCreateCmd) Run(ctx context.Context, out *console, in *workspace.Installation) error {
-	if err := in.CreateWorkspace(ctx, c.Name); err != nil {
+	var err error
+	if c.Policy == "" {
+		err = in.CreateWorkspace(ctx, c.Name)
+	} else {
+		err = in.CreateWorkspaceFrom(ctx, c.Name, c.Policy)
+	}
+	if err != nil {
 		return err
 	}
 	out.note("Made %s. Act in it with --workspace %[1]s.", c.Name)

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+
+	"chiusa/internal/workspace"
+)
+
+type doctorCmd struct{ jsonFlag }
+
+func (*doctorCmd) Help() string {
+	return `It starts a sandboxed worker, verifies every workspace's record and signs in to every mailbox. It exits with 1 if a check fails; a warning does not count.
+
+  chiusa doctor
+  chiusa doctor --json | jq '.[] | select(.result != "ok")'`
+}
+
+func (c *doctorCmd) Run(ctx context.Context, out *console, g *globals) error {
+	var findings []workspace.Finding
+	var failure error
+	report := func(f workspace.Finding) {
+		if findings = append(findings, f); f.Result == workspace.Failed {
+			failure = exitStatus(1)
+		}
+		if !c.JSON {
+			printFinding(out, f)
+		}
+	}
+	in, err := g.installation(ctx, out)
+	if err == nil {
+		err = in.Diagnose(ctx, report)
+	}
+	if err != nil {
+		report(workspace.Finding{
+			Check: "database", Result: workspace.Failed, Detail: err.Error(),
+			Remedy: "run doctor as the server's user, with the server's --data and --database",
+		})
+	}
+	if c.JSON {
+		out.json(findings)
+	}
+	return failure
+}
+
+func printFinding(out *console, f workspace.Finding) {
+	if f.Workspace != "" {
+		f.Detail = f.Workspace + ": " + f.Detail
+	}
+	out.line("%-8s %-12s %s", f.Result, f.Check, f.Detail)
+	if f.Remedy != "" {
+		out.line("%21s Remedy: %s", "", f.Remedy)
+	}
+}

@@ -1,0 +1,180 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"chiusa/extractor"
+	"chiusa/gate"
+	"chiusa/internal/db"
+	"chiusa/internal/sandbox"
+	"chiusa/mailin"
+)
+
+// Result is how a check came out.
+type Result string
+
+// The results. Only Failed makes doctor exit with an error.
+const (
+	Passed  Result = "ok"
+	Warning Result = "warning"
+	Failed  Result = "failed"
+)
+
+// Finding is the outcome of one of doctor's checks.
+type Finding struct {
+	Check     string `json:"check"`
+	Workspace string `json:"workspace,omitempty"`
+	Result    Result `json:"result"`
+	Detail    string `json:"detail"`
+	Remedy    string `json:"remedy,omitempty"`
+}
+
+func passed(check, format string, args ...any) Finding {
+	return Finding{Check: check, Result: Passed, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Diagnose checks the installation and then each workspace, and reports the
+// findings as they come. A new check goes in one of its two lists.
+func (in *Installation) Diagnose(ctx context.Context, report func(Finding)) error {
+	for _, check := range []func(context.Context) []Finding{in.checkSandbox, in.checkPermissions, in.checkDisk} {
+		for _, finding := range check(ctx) {
+			report(finding)
+		}
+	}
+	return in.eachOperator(ctx, func(p *Person) error {
+		for _, check := range []func(context.Context) []Finding{p.checkLedger, p.checkMailboxes, p.checkMode} {
+			for _, finding := range check(ctx) {
+				finding.Workspace = p.w.name
+				report(finding)
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+// checkSandbox has a confined worker read a message, even under --no-sandbox,
+// which may no longer be needed.
+func (in *Installation) checkSandbox(ctx context.Context) []Finding {
+	const check, subject = "sandbox", "A check"
+	pool := extractor.NewPool(extractor.Options{})
+	defer pool.Close()
+	result, err := pool.Live(ctx, extractor.Message{Raw: []byte("From: doctor@example.org\r\nSubject: " + subject + "\r\n\r\nHello.\r\n"), Received: time.Now()})
+	if err == nil && result.Card.Subject != subject {
+		err = errors.New("a worker started, but did not read its message")
+	}
+	remedy := "let chiusa use the system calls seccomp, prctl, prlimit64 and landlock_*, and read /proc/self"
+	if !sandbox.Supported {
+		remedy = "run chiusa on Linux, in a container or virtual machine if need be"
+	}
+	finding := passed(check, "a confined worker read a message")
+	switch {
+	case in.options.NoSandbox && err == nil:
+		finding = Finding{Check: check, Result: Warning, Detail: "mail is parsed unconfined, though the sandbox works here", Remedy: "drop --no-sandbox and CHIUSA_NO_SANDBOX"}
+	case in.options.NoSandbox:
+		finding = Finding{Check: check, Result: Warning, Detail: "mail is parsed unconfined", Remedy: remedy}
+	case err != nil:
+		finding = Finding{Check: check, Result: Failed, Detail: err.Error(), Remedy: remedy}
+	}
+	return []Finding{finding}
+}
+
+func (in *Installation) checkPermissions(context.Context) (findings []Finding) {
+	const check = "permissions"
+	dir := in.options.Dir
+	if runtime.GOOS == "windows" {
+		return []Finding{{Check: check, Result: Warning, Detail: "access lists are not checked", Remedy: "see with icacls that only chiusa's user can read " + dir}}
+	}
+	for _, name := range []string{".", SecretKeyFile, db.Main.FileName(), db.Mail.FileName()} {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
+			findings = append(findings, Finding{
+				Check: check, Result: Failed, Detail: fmt.Sprintf("%s has mode %04o, which lets other users in", path, info.Mode().Perm()),
+				Remedy: fmt.Sprintf("chmod go-rwx %q", path),
+			})
+		}
+	}
+	if findings == nil {
+		findings = append(findings, passed(check, "%s is closed to other users", dir))
+	}
+	return findings
+}
+
+func (in *Installation) checkDisk(context.Context) []Finding {
+	const check, remedy = "disk", "make room, or lower --disk-reserve"
+	free, err := mailin.FreeSpace(in.options.Dir)
+	reserve := cmp.Or(in.options.DiskReserve, mailin.DefaultDiskReserve)
+	finding := passed(check, "%d MB are free, and no mail is taken below %d MB", free>>20, reserve>>20)
+	switch {
+	case err != nil:
+		finding.Result, finding.Detail, finding.Remedy = Failed, err.Error(), "see that the disk is mounted"
+	case free < reserve:
+		finding.Result, finding.Remedy = Failed, remedy
+	case free < 2*reserve:
+		finding.Result, finding.Remedy = Warning, remedy
+	}
+	return []Finding{finding}
+}
+
+func (p *Person) checkLedger(ctx context.Context) []Finding {
+	const check = "ledger"
+	verified, err := p.Verify(ctx)
+	if err != nil {
+		return []Finding{{
+			Check: check, Result: Failed, Detail: err.Error(),
+			Remedy: "keep a copy of the data directory as evidence; 'chiusa wiki rebuild' mends the repository, and for a fault in the database restore a backup",
+		}}
+	}
+	return []Finding{passed(check, "%d entries and %d commits verify", verified.Entries, verified.Commits)}
+}
+
+// staleSync is many times the pause between two looks at a mailbox.
+const staleSync = time.Hour
+
+func (p *Person) checkMailboxes(ctx context.Context) (findings []Finding) {
+	const check = "mailboxes"
+	mailboxes, err := p.Mailboxes(ctx)
+	if err != nil {
+		return []Finding{{Check: check, Result: Failed, Detail: err.Error(), Remedy: "see that the database answers"}}
+	}
+	if len(mailboxes) == 0 {
+		return []Finding{passed(check, "there is none; 'chiusa mailbox add' connects one")}
+	}
+	for _, box := range mailboxes {
+		finding := passed(check, "%s signs in; its sync is %s", box.Name, box.Health)
+		switch _, err := p.TestMailbox(ctx, box.Name); {
+		case err != nil:
+			finding.Result, finding.Detail = Failed, fmt.Sprintf("%s: %v", box.Name, err)
+			finding.Remedy = "if its server or password changed, give them again with 'chiusa mailbox add " + box.Name + " --replace'"
+		case box.Health.Failing:
+			finding.Result, finding.Remedy = Failed, "run 'chiusa sync', which tries again and says what goes wrong"
+		case time.Since(box.Health.LastSuccess) > staleSync:
+			finding.Result, finding.Detail = Warning, box.Name+" signs in, but no sync has finished in the last hour"
+			finding.Remedy = "keep 'chiusa serve' running, or run 'chiusa sync'"
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func (p *Person) checkMode(ctx context.Context) []Finding {
+	const check = "mode"
+	policy, policyErr := p.w.lock.Policy(ctx, p.w.db)
+	mode, err := p.GateMode(ctx)
+	switch err = cmp.Or(err, policyErr); {
+	case err != nil:
+		return []Finding{{Check: check, Result: Failed, Detail: err.Error(), Remedy: "until the policy can be read, every call is denied; see 'chiusa policy --help'"}}
+	case policy.Mode == gate.ModeLog:
+		return []Finding{{
+			Check: check, Result: Warning, Detail: "the gate only logs other tools' calls, until " + mode.Until.Format(time.DateOnly),
+			Remedy: "chiusa gate mode redirect --workspace " + p.w.name,
+		}}
+	}
+	return []Finding{passed(check, "the gate is in %s mode", mode.Mode)}
+}

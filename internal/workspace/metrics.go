@@ -1,0 +1,185 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"runtime/metrics"
+	"slices"
+	"sync"
+	"time"
+
+	"chiusa/extractor"
+	"chiusa/gate"
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/ledger"
+	"chiusa/internal/lock"
+	"chiusa/internal/telemetry"
+	"chiusa/internal/version"
+	"chiusa/mailin"
+)
+
+// domainGaugesLast spares each scrape a reading of a month's DMARC reports.
+const domainGaugesLast = 5 * time.Minute
+
+// opsState is what one scrape leaves for the next.
+type opsState struct {
+	scraping sync.Mutex
+	meters   map[string]*meter // by workspace
+}
+
+type meter struct {
+	verdicts    lock.VerdictCounter
+	domains     DMARCGauges
+	domainsRead time.Time
+}
+
+// IssueMetricsToken returns a secret that reads this workspace's metrics, or
+// all of them, and ends the one that did so before.
+func (in *Installation) IssueMetricsToken(ctx context.Context, workspace string, everywhere bool) (secret string, err error) {
+	if everywhere {
+		workspace = DefaultName // which keeps what is the installation's
+	}
+	p, err := in.Operator(ctx, workspace)
+	if err != nil {
+		return "", err
+	}
+	err = p.authorize(ctx, auth.Owner, "metrics.token", func(tx *db.Tx, _ *ledger.Record) (err error) {
+		secret, err = auth.IssueMetricsToken(ctx, tx, everywhere)
+		return err
+	})
+	return secret, err
+}
+
+// Metrics measures what a token may see. An agent's key is not one: what a
+// tainted session does would show in the counts that a clean one read.
+func (in *Installation) Metrics(ctx context.Context, secret string) (*telemetry.Metrics, error) {
+	token, err := auth.FindMetricsToken(ctx, in.main.Global(), secret)
+	if errors.Is(err, db.ErrNotFound) {
+		return nil, refuse(Unauthenticated, "send, as a bearer token, the secret that 'chiusa metrics-token' printed")
+	} else if err != nil {
+		return nil, err
+	}
+	scrape, names := new(telemetry.Metrics), []string{token.Workspace}
+	if token.Everywhere {
+		if names, err = in.Names(ctx); err != nil {
+			return nil, err
+		}
+		in.measureNode(scrape.Series())
+	}
+	in.ops.scraping.Lock()
+	defer in.ops.scraping.Unlock()
+	for _, name := range names {
+		series := scrape.Series().With("workspace", name)
+		p, err := in.Operator(ctx, name)
+		if err == nil {
+			err = p.measure(ctx, series, in.ops.meter(name))
+		}
+		// One workspace's trouble must not blind its operator to the others.
+		if err != nil {
+			in.log.Error("measuring a workspace", "workspace", name, "error", err)
+		}
+		series.Flag("chiusa_workspace_up", "Whether all of the workspace could be measured.", err == nil)
+	}
+	return scrape, nil
+}
+
+func (s *opsState) meter(workspace string) *meter {
+	if s.meters == nil {
+		s.meters = map[string]*meter{}
+	}
+	if s.meters[workspace] == nil {
+		s.meters[workspace] = &meter{verdicts: lock.VerdictCounter{Since: time.Now(), Counts: map[string]int64{}}}
+	}
+	return s.meters[workspace]
+}
+
+func (in *Installation) measureNode(s telemetry.Series) {
+	s.With("version", version.String()).Gauge("chiusa_build_info", "The version that runs.", 1)
+	if free, err := mailin.FreeSpace(in.options.Dir); err == nil {
+		s.Gauge("chiusa_disk_free_bytes", "Free space on the disk of the data directory.", float64(free))
+	}
+	samples := []metrics.Sample{{Name: "/sched/goroutines:goroutines"}, {Name: "/memory/classes/total:bytes"}}
+	metrics.Read(samples)
+	s.Gauge("go_goroutines", "Goroutines that exist.", float64(samples[0].Value.Uint64()))
+	s.Gauge("go_memstats_sys_bytes", "Memory that the Go runtime has mapped.", float64(samples[1].Value.Uint64()))
+}
+
+func (p *Person) measure(ctx context.Context, s telemetry.Series, m *meter) error {
+	return errors.Join(p.measureLock(ctx, s, m), p.measureMail(ctx, s), p.measureDomains(ctx, s, m))
+}
+
+func (p *Person) measureLock(ctx context.Context, s telemetry.Series, m *meter) error {
+	backlog, queueErr := p.Backlog(ctx)
+	mode, modeErr := p.GateMode(ctx)
+	if err := errors.Join(queueErr, modeErr, m.verdicts.Advance(ctx, p.w.db)); err != nil {
+		return err
+	}
+	s.Gauge("chiusa_queue_items", "Items that wait for a person.", float64(backlog.Pending))
+	s.Age("chiusa_queue_oldest_age_seconds", "How long the oldest item has waited.", backlog.Oldest)
+	s.Flag("chiusa_gate_log_mode", "Whether the gate only records what it would have held.", mode.Mode == gate.ModeLog)
+	for _, verdict := range []gate.Verdict{gate.Allow, gate.Review, gate.Block} {
+		s.With("verdict", verdict.String()).Counter("chiusa_verdicts_total", "The gate's decisions, on all nodes.", m.verdicts.Counts[verdict.String()])
+	}
+	return nil
+}
+
+func (p *Person) measureMail(ctx context.Context, s telemetry.Series) error {
+	faults := p.w.extractors.Faults()
+	for _, cause := range []extractor.Cause{extractor.CauseTimeout, extractor.CauseMemory, extractor.CauseCrash, extractor.CauseBadAnswer} {
+		s.With("cause", string(cause)).Counter("chiusa_worker_faults_total", "Messages that cost this node a sandboxed worker.", faults[cause])
+	}
+	messages, countErr := p.w.mail.Count(ctx)
+	mailboxes, err := p.Mailboxes(ctx)
+	if err := errors.Join(countErr, err); err != nil {
+		return err
+	}
+	s.Gauge("chiusa_messages", "Stored messages.", float64(messages))
+	for _, box := range mailboxes {
+		s, health := s.With("mailbox", box.Name), box.Health
+		s.Age("chiusa_sync_lag_seconds", "Time since the mailbox was last current, or else was added.", cmp.Or(health.LastSuccess, box.Connected))
+		s.Flag("chiusa_sync_failing", "Whether the latest sync failed.", health.Failing)
+		s.Gauge("chiusa_sync_remaining_messages", "Messages that a long sync has yet to fetch.", float64(max(health.Progress.Total-health.Progress.Done, 0)))
+	}
+	return nil
+}
+
+func (p *Person) measureDomains(ctx context.Context, s telemetry.Series, m *meter) error {
+	if time.Since(m.domainsRead) > domainGaugesLast {
+		gauges, err := p.DMARCGauges(ctx)
+		if err != nil {
+			return err
+		}
+		m.domains, m.domainsRead = gauges, time.Now()
+	}
+	for _, cause := range slices.Sorted(maps.Keys(m.domains.Refused)) {
+		s.With("cause", string(cause)).Gauge("chiusa_dmarc_refused_reports", "Files and messages that were not taken as reports.", float64(m.domains.Refused[cause]))
+	}
+	s.Gauge("chiusa_dmarc_expired_reports", "Reports that pruning would remove.", float64(m.domains.Expired.Reports))
+	for _, d := range m.domains.Domains {
+		s := s.With("domain", d.Domain)
+		s.Gauge("chiusa_dmarc_policy_rung", "The published policy, from 1 (none) to 8 (reject); 0 without one.", float64(d.Rung))
+		s.Gauge("chiusa_dmarc_score", "The domain's score.", d.Score)
+		s.Gauge("chiusa_dmarc_reports", "Reports of the last 30 days.", float64(d.Reports))
+		s.Gauge("chiusa_dmarc_messages", "Messages reported in the last 30 days.", float64(d.Messages))
+		s.Gauge("chiusa_dmarc_aligned_messages", "Those that passed DMARC.", float64(d.Aligned))
+		s.Gauge("chiusa_dmarc_legitimate_messages", "Those from the domain's own senders.", float64(d.Legitimate))
+		s.Gauge("chiusa_dmarc_spoofed_messages", "Those that were forged.", float64(d.Spoofed))
+		s.Gauge("chiusa_dmarc_blocking_sources", "Senders whose failures stand in the way of a stricter policy.", float64(d.BlockingSources))
+		s.Gauge("chiusa_dmarc_blockers", "Reasons not to take the next step.", float64(d.Blockers))
+		s.Gauge("chiusa_dmarc_spf_lookups", "DNS look-ups that the SPF record costs.", float64(d.SPFLookups))
+		s.Gauge("chiusa_dmarc_dns_problems", "Problems in the domain's records.", float64(d.DNSProblems))
+		s.Flag("chiusa_dmarc_step_advised", "Whether a stricter policy is advised.", d.StepAdvised)
+		s.Flag("chiusa_dmarc_rollback_advised", "Whether a step back is advised.", d.RollbackAdvised)
+		s.Flag("chiusa_dmarc_sending_at_risk", "Whether recipients may turn our own mail away.", d.SendingAtRisk)
+		if !d.LastReport.IsZero() {
+			s.Age("chiusa_dmarc_report_age_seconds", "Time since the end of the newest report.", d.LastReport)
+		}
+		if !d.LastScan.IsZero() {
+			s.Age("chiusa_dmarc_scan_age_seconds", "Time since DNS last answered for the domain.", d.LastScan)
+		}
+	}
+	return nil
+}
