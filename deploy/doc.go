@@ -1,0 +1,3 @@
+// Package deploy holds the files with which chiusa is installed and released,
+// and their tests.
+package deploy
