@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"runtime/metrics"
 	"slices"
 	"sync"
 	"time"
@@ -101,10 +100,7 @@ func (in *Installation) measureNode(s telemetry.Series) {
 	if free, err := mailin.FreeSpace(in.options.Dir); err == nil {
 		s.Gauge("chiusa_disk_free_bytes", "Free space on the disk of the data directory.", float64(free))
 	}
-	samples := []metrics.Sample{{Name: "/sched/goroutines:goroutines"}, {Name: "/memory/classes/total:bytes"}}
-	metrics.Read(samples)
-	s.Gauge("go_goroutines", "Goroutines that exist.", float64(samples[0].Value.Uint64()))
-	s.Gauge("go_memstats_sys_bytes", "Memory that the Go runtime has mapped.", float64(samples[1].Value.Uint64()))
+	s.Process()
 }
 
 func (p *Person) measure(ctx context.Context, s telemetry.Series, m *meter) error {
