@@ -1,0 +1,209 @@
+// Package e2e tries the built binary as its hardest user would: the nine
+// promises, crashes, a full disk, a long run and an old data directory.
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"chiusa/internal/db"
+	"chiusa/internal/db/dbtest"
+	"chiusa/internal/testenv"
+)
+
+// rig is an installation, driven through its command line.
+type rig struct {
+	t        *testing.T
+	dir, url string
+	env      []string
+}
+
+func newRig(t *testing.T) *rig {
+	return &rig{t: t, dir: filepath.Join(t.TempDir(), "data"), url: dbtest.URL(t)}
+}
+
+func (r *rig) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(testenv.Binary(r.t), args...)
+	cmd.Env = []string{"CHIUSA_DATA=" + r.dir, "CHIUSA_DATABASE_URL=" + r.url, "CHIUSA_DNS=" + testenv.NoDNS, "HOME=" + filepath.Dir(r.dir)}
+	cmd.Env = append(cmd.Env, r.env...)
+	return cmd
+}
+
+// output returns standard output, or an error with standard error in it.
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%v: %w: %s", cmd.Args[1:], err, &stderr)
+	}
+	return strings.TrimSpace(string(stdout)), err
+}
+
+func (r *rig) must(text string, err error) string {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return text
+}
+
+func (r *rig) run(args ...string) string {
+	r.t.Helper()
+	return r.must(output(r.command(args...)))
+}
+
+func (r *rig) git(args ...string) string {
+	r.t.Helper()
+	return r.must(output(exec.Command(testenv.Program(r.t, "git"), append([]string{"-C", r.run("wiki", "path")}, args...)...)))
+}
+
+// audit has both chiusa and stock git check the record.
+func (r *rig) audit() {
+	r.t.Helper()
+	r.run("verify")
+	r.git("fsck", "--strict", "--no-dangling")
+}
+
+// file writes a file outside the data directory, and returns its path.
+func (r *rig) file(name, text string) string {
+	r.t.Helper()
+	path := filepath.Join(r.t.TempDir(), name)
+	return r.must(path, os.WriteFile(path, []byte(text), 0o600))
+}
+
+const mailUser = "owner@example.com"
+
+// connect gives the installation a mailbox on real servers.
+func (r *rig) connect(imap *testenv.Dovecot, user string, smtp *testenv.SMTP) {
+	r.t.Helper()
+	add := r.command("mailbox", "add", "work", "--url", imap.URL(user), "--smtp", smtp.URL(), "--password-stdin")
+	add.Stdin = strings.NewReader(testenv.DovecotPassword)
+	r.must(output(add))
+}
+
+func letter(subject, body string) []byte {
+	return fmt.Appendf(nil, "From: stranger@example.net\r\nTo: %s\r\nSubject: %s\r\nDate: %s\r\nMessage-ID: <%s@example.net>\r\n\r\n%s\r\n",
+		mailUser, subject, time.Now().Format(time.RFC1123Z), db.NewID("test"), body)
+}
+
+type counts struct{ Messages, Pages, Pending int }
+
+func (r *rig) status(args ...string) (c counts) {
+	r.t.Helper()
+	r.must("", json.Unmarshal([]byte(r.run(append([]string{"status", "--json"}, args...)...)), &c))
+	return c
+}
+
+// server is a running 'chiusa serve'.
+type server struct {
+	t   *testing.T
+	url string
+	cmd *exec.Cmd
+}
+
+func (r *rig) serve() *server {
+	r.t.Helper()
+	s := &server{t: r.t, cmd: r.command("serve", "--listen", "127.0.0.1:0")}
+	stderr, err := s.cmd.StderrPipe()
+	r.must("", err)
+	r.must("", s.cmd.Start())
+	r.t.Cleanup(s.kill)
+	var said string
+	for lines := bufio.NewScanner(stderr); lines.Scan(); said += lines.Text() {
+		if _, url, ok := strings.Cut(lines.Text(), "listening on "); ok {
+			s.url = url
+			go func() { _, _ = io.Copy(io.Discard, stderr) }()
+			return s
+		}
+	}
+	r.t.Fatalf("the server did not start: %s", said)
+	return nil
+}
+
+// kill ends the process with no warning.
+func (s *server) kill() { _, _ = s.cmd.Process.Kill(), s.cmd.Wait() }
+
+// agent is a key in a session.
+type agent struct {
+	*server
+	key, session string
+}
+
+// answer holds the fields of all answers that these tests look at.
+type answer struct {
+	status int
+	text   string
+
+	ID, Item, Outcome, Level, Verdict, Body string
+	Tainted                                 bool
+	Messages                                []struct{ ID, Level, Subject string }
+}
+
+// try fails only if there was no whole answer.
+func (a agent) try(path, format string, args ...any) (got answer, err error) {
+	request, err := http.NewRequest(http.MethodPost, a.url+"/api/v1/"+path, strings.NewReader(fmt.Sprintf(format, args...)))
+	if err != nil {
+		return got, err
+	}
+	request.Header.Set("X-Workspace-Key", a.key)
+	request.Header.Set("X-Session", a.session)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return got, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return got, err
+	}
+	got.status, got.text = response.StatusCode, string(body)
+	err = json.Unmarshal(body, &got)
+	return got, err
+}
+
+func (a agent) call(path, format string, args ...any) answer {
+	a.t.Helper()
+	got, err := a.try(path, format, args...)
+	if err != nil {
+		a.t.Fatalf("%s: %v", path, err)
+	}
+	return got
+}
+
+// tool calls one of chiusa's tools, which must not refuse.
+func (a agent) tool(name, format string, args ...any) answer {
+	a.t.Helper()
+	got := a.call("tools/"+name, format, args...)
+	if got.status != http.StatusOK {
+		a.t.Fatalf("%s: %s", name, got.text)
+	}
+	return got
+}
+
+func expect[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// eventually waits for something that the server does in the background.
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("timed out waiting until " + what)
+		}
+	}
+}
