@@ -42,6 +42,12 @@ func (a *acknowledged) add(list *[]string, value string) {
 	*list = append(*list, value)
 }
 
+func (a *acknowledged) triaged() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.tainted)
+}
+
 // workload keeps an installation syncing, writing, promoting and sending.
 type workload struct {
 	*rig
@@ -56,6 +62,7 @@ func newWorkload(r *rig, imap *testenv.Dovecot, user string) *workload {
 	w := &workload{rig: r, imap: imap, smtp: testenv.StartSMTP(r.t), user: user}
 	r.connect(imap, user, w.smtp)
 	w.key = r.run("key", "create", "agent", "--runtime")
+	r.run("wiki", "import", filepath.Dir(r.file("first.md", "So that there is a branch.")))
 	w.deliver(1)
 	r.run("sync")
 	return w
@@ -85,6 +92,7 @@ func (w *workload) write(s *server, name string) {
 		path := fmt.Sprintf("%s/%d.md", name, i)
 		if alive = ok(a.try("tools/wiki_write", `{"path":%q,"body":%[1]q}`, path)); alive {
 			w.acked.add(&w.acked.pages, path)
+			time.Sleep(5 * time.Millisecond) // or the audits would grow long
 		}
 	}
 }
@@ -190,17 +198,11 @@ func (w *workload) finish() {
 	w.run("sync")
 	w.run("outbox", "flush")
 	w.check()
-	var inbox []answer
-	for line := range strings.Lines(w.run("mail", "search", "--json", "--limit", "200", "--from", "stranger@example.net")) {
-		var found []answer
-		if json.Unmarshal([]byte(line), &found) != nil {
-			found = []answer{{}}
-		}
-		inbox = append(inbox, found...)
-	}
+	var inbox []struct{ ID string }
+	w.must("", json.Unmarshal([]byte(w.run("mail", "search", "--json", "--limit", "100000", "--from", "stranger@example.net")), &inbox))
 	expect(w.t, "messages stored", len(inbox), w.acked.delivered)
 	// An approved reply has gone, or is back with a person because it may have.
-	sent, doubtful := w.sent(), w.run("outbox", "list", "--json", "--limit", "100000")
+	sent, doubtful := w.sent(), w.run("outbox", "list", "--json", "--limit", "60000")
 	for _, word := range w.acked.approvedReplies {
 		if sent[word] == 0 && !strings.Contains(doubtful, word) {
 			w.t.Errorf("the approved reply %s is lost", word)
@@ -234,9 +236,12 @@ func TestKilledAtRandom(t *testing.T) {
 				if random.IntN(4) == 0 {
 					servers = append(servers, w.serve()) // on the same directory
 				}
+				// By progress and not by time alone, so that a slow machine gets as far.
+				enough := w.acked.triaged() + random.IntN(4)
 				w.round(servers, func() {
+					eventually(t, "the round is under way", func() bool { return w.acked.triaged() >= enough })
 					for _, s := range servers {
-						time.Sleep(time.Duration(random.Int64N(int64(250 * time.Millisecond))))
+						time.Sleep(time.Duration(random.Int64N(int64(60 * time.Millisecond))))
 						s.kill()
 					}
 				})
