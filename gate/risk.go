@@ -31,6 +31,8 @@ type Evidence struct {
 	// Invoice is the same for all copies of one invoice; Paid says that it has backed a payment.
 	Invoice string
 	Paid    bool
+	// Doubted says that it is older than a restore, which may have lost a payment.
+	Doubted bool
 	// Concern is the worst that the content rules found, in our own words.
 	Concern string
 	Severe  bool
@@ -126,6 +128,8 @@ func authorityStep(action provenance.Action, session provenance.Label, c claim, 
 		step.Says, step.Detail = "the call has "+kind+" that the evidence does not", missing
 	case slices.ContainsFunc(backing, func(e Evidence) bool { return e.Paid }):
 		step.Says = "the evidence has already backed a payment"
+	case slices.ContainsFunc(backing, func(e Evidence) bool { return e.Doubted }):
+		step.Says = "the evidence is older than a restore from backup, and may have backed a payment"
 	default:
 		step.Verdict, step.Says = Allow, fmt.Sprintf("the evidence is %s and has all that the call names", cited.Level)
 	}

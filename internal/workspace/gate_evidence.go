@@ -136,7 +136,8 @@ func (h *hearing) load(ctx context.Context, q db.Querier, name string, cited boo
 	h.file.pages = append(h.file.pages, payeePage(found))
 	evidence := textEvidence(found.Path, found.Label(), found.Body)
 	evidence.Invoice = found.Digest
-	return evidence, nil
+	evidence.Doubted, err = lock.Doubted(ctx, q, found.Time)
+	return evidence, err
 }
 
 func (h *hearing) loadMessage(ctx context.Context, q db.Querier, message mailin.Message) (gate.Evidence, error) {
@@ -152,7 +153,9 @@ func (h *hearing) loadMessage(ctx context.Context, q db.Querier, message mailin.
 	h.file.refs, h.file.ledgerIDs = append(h.file.refs, ref), append(h.file.ledgerIDs, ref)
 	// Quoted history is not the sender's word, so it backs nothing.
 	text := strings.Join(append([]string{message.Card.Subject, result.CardText()}, result.AttachmentTexts...), "\n\n")
-	return mailEvidence(message.ID, label, message.Card, text), nil
+	evidence := mailEvidence(message.ID, label, message.Card, text)
+	evidence.Doubted, err = lock.Doubted(ctx, q, message.Received)
+	return evidence, err
 }
 
 func textEvidence(id string, label provenance.Label, text string) gate.Evidence {

@@ -99,21 +99,26 @@ type GateReport struct {
 // habitAfter is how many approvals, with no refusal, make a habit.
 const habitAfter = 3
 
-// GateReport sums up the decisions made since then.
-func (p *Person) GateReport(ctx context.Context, since time.Time) (report GateReport, err error) {
+// Habits returns what people have always approved since then, and the policy still asks about.
+func (p *Person) Habits(ctx context.Context, since time.Time) ([]lock.Habit, error) {
 	policy, err := p.w.lock.Policy(ctx, p.w.db)
 	if err != nil {
-		return report, err
+		return nil, err
 	}
+	habits, err := lock.Habits(ctx, p.w.db, since, habitAfter)
+	return slices.DeleteFunc(habits, func(h lock.Habit) bool {
+		return slices.ContainsFunc(policy.Allow, func(g gate.Grant) bool { return g.Covers(h.Grant, "") })
+	}), err
+}
+
+// GateReport sums up the decisions made since then.
+func (p *Person) GateReport(ctx context.Context, since time.Time) (report GateReport, err error) {
 	if report.Mode, err = p.GateMode(ctx); err != nil {
 		return report, err
 	}
-	if report.Habits, err = lock.Habits(ctx, p.w.db, since, habitAfter); err != nil {
+	if report.Habits, err = p.Habits(ctx, since); err != nil {
 		return report, err
 	}
-	report.Habits = slices.DeleteFunc(report.Habits, func(h lock.Habit) bool {
-		return slices.ContainsFunc(policy.Allow, func(g gate.Grant) bool { return g.Covers(h.Grant, "") })
-	})
 	report.Since = since
 	report.UnderTaint, err = p.w.tallyBySender(ctx, since)
 	return report, err
