@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"chiusa/internal/dmarc/rspamd"
-	"chiusa/internal/llm"
 	"chiusa/internal/workspace"
 )
 
@@ -97,19 +96,12 @@ type advisorCmd struct {
 	Remove advisorRemoveCmd `cmd:"" help:"Remove a model, and forget its key."`
 }
 
-type advisorAddCmd struct {
-	Model modelSetCmd `embed:""`
-}
+type advisorAddCmd struct{ modelFlags }
 
-func (c *advisorAddCmd) Run(ctx context.Context, out *console, p *workspace.Person) (err error) {
-	config := llm.Config{API: c.Model.API, URL: c.Model.URL, Model: c.Model.Name, Timeout: c.Model.Timeout}
-	if config.API == llm.Anthropic {
-		config.URL = cmp.Or(config.URL, "https://api.anthropic.com/v1")
-	}
-	if c.Model.KeyStdin {
-		if config.Key, err = out.secret("API key"); err != nil {
-			return err
-		}
+func (c *advisorAddCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	config, err := c.config(out)
+	if err != nil {
+		return err
 	}
 	if config.Unencrypted() {
 		out.note("Warning: that URL is neither https nor loopback, so the key will cross the network unencrypted.")

@@ -22,13 +22,30 @@ type modelCmd struct {
 	Remove modelRemoveCmd `cmd:"" help:"Stop using a model, and forget its key."`
 }
 
-type modelSetCmd struct {
+// modelFlags name a model, for every command that takes one.
+type modelFlags struct {
 	Name     string        `arg:"" help:"The model's name at its endpoint."`
 	URL      string        `name:"url" placeholder:"URL" help:"The API's base (default, with --api anthropic: https://api.anthropic.com/v1)."`
 	API      llm.API       `name:"api" enum:"openai,anthropic" default:"openai" help:"The endpoint's format: ${enum}."`
 	KeyStdin bool          `help:"Read the API key from standard input."`
 	Timeout  time.Duration `default:"30s" help:"How long one answer may take."`
 }
+
+func (f modelFlags) config(out *console) (config llm.Config, err error) {
+	config = llm.Config{API: f.API, URL: f.URL, Model: f.Name, Timeout: f.Timeout}
+	if f.API == llm.Anthropic {
+		config.URL = cmp.Or(f.URL, "https://api.anthropic.com/v1")
+	}
+	if config.URL == "" {
+		return config, errors.New("say where the model is with --url, such as http://127.0.0.1:11434/v1 for Ollama")
+	}
+	if f.KeyStdin {
+		config.Key, err = out.secret("API key")
+	}
+	return config, err
+}
+
+type modelSetCmd struct{ modelFlags }
 
 func (*modelSetCmd) Help() string {
 	return `Ollama, llama.cpp and Anthropic:
@@ -38,18 +55,10 @@ func (*modelSetCmd) Help() string {
   chiusa model set MODEL --api anthropic --key-stdin < key.txt`
 }
 
-func (c *modelSetCmd) Run(ctx context.Context, out *console, p *workspace.Person) (err error) {
-	config := llm.Config{API: c.API, URL: c.URL, Model: c.Name, Timeout: c.Timeout}
-	if c.API == llm.Anthropic {
-		config.URL = cmp.Or(c.URL, "https://api.anthropic.com/v1")
-	}
-	if config.URL == "" {
-		return errors.New("say where the model is with --url, such as http://127.0.0.1:11434/v1 for Ollama")
-	}
-	if c.KeyStdin {
-		if config.Key, err = out.secret("API key"); err != nil {
-			return err
-		}
+func (c *modelSetCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
+	config, err := c.config(out)
+	if err != nil {
+		return err
 	}
 	if err := p.SetModel(ctx, config); err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 
 	"chiusa/internal/db"
 	"chiusa/internal/dmarc/intake"
-	"chiusa/internal/dmarc/sample"
+	"chiusa/internal/dmarc/showcase"
 	"chiusa/internal/dmarc/store"
 	"chiusa/internal/ledger"
 )
@@ -19,7 +19,7 @@ func (p *Person) SeedDemoDomain(ctx context.Context, name string) error {
 		return err
 	}
 	now := time.Now()
-	demo := sample.NewDemo(name, now)
+	demo := showcase.New(name, now)
 	if err := p.changeDomain(ctx, "domain.demo", name, func(tx *db.Tx, _ store.Domain, _ *ledger.Record) error {
 		for _, rule := range demo.Rules {
 			if err := store.PutRule(ctx, tx, name, rule); err != nil {

@@ -5,6 +5,7 @@ package health
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -163,6 +164,13 @@ func (s *Status) plan(mailingLists bool) {
 		s.Next = &Step{Rung: next, Host: host, Blockers: append([]readiness.Blocker{}, readiness.Guardrail(s.Dossier, next)...)}
 		if s.Advice.Move {
 			s.Next.Record = record.At(s.Advice.Target).String()
+		}
+		// The floors are shares, so a small sender of the owner's can fail wholly and still pass them.
+		for _, sender := range s.Sources {
+			if sender.Class == source.Trusted && readiness.UnderFloor(sender.Aligned, sender.Messages) {
+				s.Next.Cautions = append(s.Next.Cautions, fmt.Sprintf("only %s of the mail from your source %s is aligned, and the rest will be hit",
+					readiness.Percent(sender.Aligned, sender.Messages), sender.Address()))
+			}
 		}
 		if record.Weakens(next) {
 			s.Next.Cautions = append(s.Next.Cautions, "pct and t also apply to sp and np, so this step loosens the policy for subdomains")

@@ -1,4 +1,4 @@
-// Package sample writes made-up aggregate reports, for the demo, tests and benchmarks.
+// Package sample writes made-up aggregate reports, for the showcase, tests and benchmarks.
 package sample
 
 import (

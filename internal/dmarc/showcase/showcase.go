@@ -1,18 +1,20 @@
-package sample
+// Package showcase makes up a domain's month, for the demo.
+package showcase
 
 import (
 	"net/netip"
 	"time"
 
+	"chiusa/internal/dmarc/sample"
 	"chiusa/internal/dmarc/scan"
 	"chiusa/internal/dmarc/source"
 	"chiusa/internal/dmarc/spf"
 )
 
-// A Demo is a domain's made-up month. It has reached quarantine at 10%. One
+// A Month is a domain's made-up month. It has reached quarantine at 10%. One
 // unknown sender and a burst of spoofing stand between it and the next rung.
-type Demo struct {
-	Reports  []Report
+type Month struct {
+	Reports  []sample.Report
 	Rules    []source.Rule
 	Readings []Reading
 }
@@ -23,12 +25,12 @@ type Reading struct {
 	Records scan.Snapshot
 }
 
-// NewDemo returns the 30 days before now.
-func NewDemo(domain string, now time.Time) Demo {
+// New returns the 30 days before now.
+func New(domain string, now time.Time) Month {
 	const raisedDaysAgo = 12
-	raised := demoRecords(domain, "p=quarantine; pct=10; t=y")
-	d := Demo{
-		Readings: []Reading{{now.AddDate(0, 0, -30), demoRecords(domain, "p=none")}, {now.AddDate(0, 0, -raisedDaysAgo), raised}, {now, raised}},
+	raised := records(domain, "p=quarantine; pct=10; t=y")
+	d := Month{
+		Readings: []Reading{{now.AddDate(0, 0, -30), records(domain, "p=none")}, {now.AddDate(0, 0, -raisedDaysAgo), raised}, {now, raised}},
 		Rules: []source.Rule{
 			{Network: netip.MustParsePrefix("192.0.2.25/32"), Name: "Our mail server", Class: source.Trusted},
 			{Network: netip.MustParsePrefix("198.51.100.0/24"), Name: "Newsletter service"},
@@ -40,25 +42,25 @@ func NewDemo(domain string, now time.Time) Demo {
 		if weekday := day.UTC().Weekday(); weekday == time.Saturday || weekday == time.Sunday {
 			volume /= 4
 		}
-		large := Report{Org: "bigmail.example", Domain: domain, Day: day, Rows: []Row{
+		large := sample.Report{Org: "bigmail.example", Domain: domain, Day: day, Rows: []sample.Row{
 			{IP: "192.0.2.25", Count: volume, Selector: "s2026", SPF: true},
 			{IP: "2001:db8:f0::7", Count: 3 + ago%4, Selector: "s2026"},
 			{IP: "2001:db8:f0::7", Count: ago % 3, Reason: "mailing_list"},
 		}}
-		small := Report{Org: "post.example", Domain: domain, Day: day, Rows: []Row{
+		small := sample.Report{Org: "post.example", Domain: domain, Day: day, Rows: []sample.Row{
 			{IP: "192.0.2.25", Count: volume / 3, Selector: "s2026", SPF: true},
 			{IP: "2001:db8:b111::10", Count: 2 + ago%4},
 		}}
 		if ago%7 == 2 {
-			large.Rows = append(large.Rows, Row{IP: "198.51.100.40", Count: 260, Selector: "news", SPF: true})
+			large.Rows = append(large.Rows, sample.Row{IP: "198.51.100.40", Count: 260, Selector: "news", SPF: true})
 		}
 		if ago >= 17 && ago <= 20 {
-			large.Rows = append(large.Rows, Row{IP: "203.0.113.66", Count: 90 + 45*(ago%4)})
+			large.Rows = append(large.Rows, sample.Row{IP: "203.0.113.66", Count: 90 + 45*(ago%4)})
 		}
 		if ago%9 == 0 {
-			small.Rows = append(small.Rows, Row{IP: "2001:db8:77::3", Count: 2})
+			small.Rows = append(small.Rows, sample.Row{IP: "2001:db8:77::3", Count: 2})
 		}
-		for _, r := range []Report{large, small} {
+		for _, r := range []sample.Report{large, small} {
 			if ago <= raisedDaysAgo {
 				r.Policy, r.Percent = "quarantine", 10
 			}
@@ -68,7 +70,7 @@ func NewDemo(domain string, now time.Time) Demo {
 	return d
 }
 
-func demoRecords(domain, policy string) scan.Snapshot {
+func records(domain, policy string) scan.Snapshot {
 	key := func(selector string) scan.Key {
 		return scan.Key{Selector: scan.Selector{Name: selector, Domain: domain}, State: scan.KeyLive, Algorithm: "rsa", Bits: 2048}
 	}
