@@ -73,6 +73,15 @@ func (f atFlag) moment() time.Time {
 	return f.At.Add(24*time.Hour - time.Second)
 }
 
+// withhold keeps a step that was safe on another date from being pasted today.
+func (f atFlag) withhold(s health.Status) {
+	for _, step := range []*health.Step{s.Next, s.Rollback} {
+		if !f.At.IsZero() && step != nil && step.Record != "" {
+			step.Record, step.Cautions = "", append(step.Cautions, "that was on another date; leave out --at for today's record")
+		}
+	}
+}
+
 const noDomains = "No domain is watched; 'chiusa dmarc add DOMAIN' adds one."
 
 type dmarcStatusCmd struct {
@@ -90,6 +99,9 @@ func (c *dmarcStatusCmd) Run(ctx context.Context, out *console, p *workspace.Per
 		if err != nil {
 			return err
 		}
+		for _, s := range all {
+			c.withhold(s)
+		}
 		list(out, c.JSON, all, noDomains, []string{"DOMAIN", "POLICY", "SCORE", "MESSAGES", "ALIGNED", "NEXT"}, func(s health.Status) []string {
 			d := s.Dossier
 			return []string{s.Domain.Name, d.Published.String(), fmt.Sprint(s.Score.Rounded), fmt.Sprint(d.Messages), readiness.Percent(d.Aligned, d.Messages), s.Headline()}
@@ -100,6 +112,7 @@ func (c *dmarcStatusCmd) Run(ctx context.Context, out *console, p *workspace.Per
 	if err != nil {
 		return err
 	}
+	c.withhold(s)
 	if c.JSON {
 		out.json(s)
 		return nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -106,16 +105,17 @@ func (b *builder) add(n *node) error {
 			b.Policy.Percent = &pct
 		}
 	case "record":
-		// Some reporters put several rows under one set of identifiers.
-		row := n.child("row")
-		for first := true; first || row != nil; first = false {
-			if err := b.addRow(n, row); err != nil {
+		// The schema allows one row, but passing over further ones would miscount.
+		results, row := readResults(n), n.child("row")
+		for range maxList {
+			if err := b.addRow(results, row); err != nil || row == nil {
 				return err
 			}
-			if row != nil {
-				row = row.next.sibling("row")
+			if row = row.next.sibling("row"); row == nil {
+				return nil
 			}
 		}
+		return fmt.Errorf("%w: over %d rows in one record", ErrTooLarge, maxList)
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ func timestamp(n *node) time.Time {
 	return time.Unix(seconds, 0).UTC()
 }
 
-func (b *builder) addRow(record, row *node) error {
+func (b *builder) addRow(results Outcome, row *node) error {
 	if len(b.Rows) == MaxRecords {
 		return fmt.Errorf("%w: over %d records", ErrTooLarge, MaxRecords)
 	}
@@ -147,18 +147,14 @@ func (b *builder) addRow(record, row *node) error {
 	}
 	// Mail with no readable address still counts, under the zero address.
 	ip, _ := netip.ParseAddr(strings.Trim(row.child("source_ip").text(), "[]"))
-	outcome := b.intern(readOutcome(record, row.child("policy_evaluated")))
+	outcome := b.intern(withEvaluation(results, row.child("policy_evaluated")))
 	b.Rows = append(b.Rows, Row{IP: ip.Unmap().WithZone(""), Count: count, Outcome: outcome})
 	return nil
 }
 
-func readOutcome(record, evaluated *node) Outcome {
-	o := Outcome{
-		Disposition: evaluated.child("disposition").word(),
-		DKIMAligned: evaluated.child("dkim").word() == "pass",
-		SPFAligned:  evaluated.child("spf").word() == "pass",
-		HeaderFrom:  record.child("identifiers").child("header_from").word(),
-	}
+func withEvaluation(o Outcome, evaluated *node) Outcome {
+	o.Disposition = evaluated.child("disposition").word()
+	o.DKIMAligned, o.SPFAligned = evaluated.child("dkim").word() == "pass", evaluated.child("spf").word() == "pass"
 	for reason := evaluated.child("reason"); reason != nil; reason = reason.next.sibling("reason") {
 		switch reason.child("type").word() {
 		case "mailing_list":
@@ -169,6 +165,12 @@ func readOutcome(record, evaluated *node) Outcome {
 			o.Relayed = o.Relayed || strings.Contains(reason.child("comment").word(), "arc=pass")
 		}
 	}
+	return o
+}
+
+// readResults reads the part of an outcome that lies outside the row.
+func readResults(record *node) Outcome {
+	o := Outcome{HeaderFrom: record.child("identifiers").child("header_from").word()}
 	results := record.child("auth_results")
 	for spf := results.child("spf"); spf != nil; spf = spf.next.sibling("spf") {
 		if o.SPFResult == "" || spf.child("scope").word() == "mfrom" {
@@ -200,7 +202,6 @@ func (b *builder) intern(o Outcome) int {
 	if !known {
 		index = len(b.Outcomes)
 		b.outcomes[string(b.key)] = index
-		o.Signatures = slices.Clip(o.Signatures)
 		b.Outcomes = append(b.Outcomes, o)
 	}
 	return index

@@ -140,6 +140,12 @@ func TestAlignmentIsTheReceiversEvaluation(t *testing.T) {
 	}
 }
 
+func TestEveryRowOfARecordCounts(t *testing.T) {
+	if got := openOne(t, edited("</row>", "</row><row><count>10</count></row>")).Totals(); got != (Totals{4, 27, 5}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestSeveralReportsInOneFile(t *testing.T) {
 	mbox := strings.Repeat("From a@example.net Mon Jan  4 09:00:00 2027\n"+mailed(gz(plain())), 2)
 	for _, input := range []string{zipped(plain(), gz(plain())), plain() + plain(), mbox} {
@@ -169,6 +175,7 @@ func TestRefusals(t *testing.T) {
 		{"bomb", strings.Repeat(megabyte, 2000), ErrTooLarge, "archive bomb"},
 		{"bomb in parts", zipped(strings.Repeat(megabyte, 2), strings.Repeat(megabyte, 119)), ErrTooLarge, "archive bomb"},
 		{"wrapped too often", gz(gz(gz(gz(gz(gz(plain())))))), ErrTooLarge, "nested"},
+		{"many rows in a record", edited("<row>", strings.Repeat("<row/>", maxList)+"<row>"), ErrTooLarge, "rows in one record"},
 		{"deep", edited("<row>", strings.Repeat("<a>", 1000)), ErrTooLarge, "nests"},
 		{"wide", edited("<row>", strings.Repeat("<a/>", maxElements)), ErrTooLarge, "holds over"},
 	} {
