@@ -131,11 +131,9 @@ func cut(text string, n *node, keepContainer bool) string {
 		return text[:n.parent.start+1] + text[n.parent.end-1:]
 	}
 	from, siblings := len(strings.TrimRight(text[:n.from], " \t\r\n")), n.parent.items
-	if lineStart := strings.LastIndexByte(text[:from], '\n') + 1; strings.Contains(text[lineStart:from], "//") {
-		// Whatever follows on the entry's line must not join a comment.
-		if after, _, _ := strings.Cut(text[max(n.end, n.comma+1):], "\n"); strings.TrimSpace(after) != "" {
-			from = n.from
-		}
+	// What follows on the entry's line must not move up, into a comment perhaps.
+	if after, _, _ := strings.Cut(text[max(n.end, n.comma+1):], "\n"); strings.TrimSpace(after) != "" && strings.Contains(text[from:n.from], "\n") {
+		from = n.from
 	}
 	switch i := slices.Index(siblings, n); {
 	case n.comma > 0:

@@ -1,0 +1,159 @@
+package hook
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"chiusa/internal/workspace"
+)
+
+const (
+	key     = "chiusa_secret"
+	anyCall = `{"session_id":"s","tool_name":"bash","tool_input":{"command":"ls"}}`
+)
+
+func serve(t *testing.T, handler http.HandlerFunc) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	t.Setenv("CHIUSA_URL", server.URL)
+	t.Setenv("CHIUSA_KEY", key)
+}
+
+func answering(status int, body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Location", "/elsewhere")
+		w.WriteHeader(status)
+		fmt.Fprint(w, body)
+	}
+}
+
+// wantDenial holds each runtime's documented form of a denial.
+func wantDenial(t *testing.T, runtime string, a Answer, reason string) {
+	t.Helper()
+	denied := a.Status == 2 && strings.Contains(a.Stderr, reason) && a.Stdout == ""
+	switch inJSON := json.Valid([]byte(a.Stdout)) && strings.Contains(a.Stdout, reason); runtime {
+	case "codex":
+		denied = a.Status == 0 && inJSON && strings.Contains(a.Stdout, `"permissionDecision":"deny"`)
+	case "hermes":
+		denied = a.Status == 2 && inJSON && strings.Contains(a.Stdout, `"action":"block"`) && a.Stderr != ""
+	}
+	if !denied || strings.Contains(a.Stdout+a.Stderr, key) {
+		t.Errorf("%s: %+v; want a denial with %q", runtime, a, reason)
+	}
+}
+
+func TestOnlyAnAllowLetsACallThrough(t *testing.T) {
+	for _, tt := range []struct {
+		server http.HandlerFunc
+		reason string
+	}{
+		{answering(200, `{"verdict":"review","reason":"Held"}`), "Held"},
+		{answering(200, `{"verdict":"review","reason":"Asking","ask":true}`), "Asking"}, // and nobody is there
+		{answering(200, `{"verdict":"block","reason":"Blocked"}`), "Blocked"},
+		{answering(200, `{"verdict":"maybe"}`), "not as chiusa does"},
+		{answering(200, `{}`), "no verdict"},
+		{answering(200, `<html>`), "not as chiusa does"},
+		{answering(307, `{"verdict":"allow"}`), "status 307"},
+		{answering(429, `{"error":"too many"}`), "too many"},
+		{answering(500, ``), "status 500"},
+		{func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "cannot be reached"},
+	} {
+		serve(t, tt.server)
+		for _, runtime := range Runtimes() {
+			wantDenial(t, runtime, Run([]string{runtime}, strings.NewReader(anyCall)), tt.reason)
+		}
+	}
+}
+
+func TestStrangeInputIsDenied(t *testing.T) {
+	serve(t, answering(200, `{"verdict":"allow"}`))
+	for _, runtime := range Runtimes() {
+		if a := Run([]string{runtime}, strings.NewReader("\uFEFF"+anyCall+"\r\n")); a != (Answer{}) {
+			t.Errorf("%s allows with %+v, not silence", runtime, a)
+		}
+		for _, payload := range []string{"", "null", "{}", "[]", anyCall[:30], anyCall + anyCall, `{"tool_name":7}`,
+			`{"hook_event_name":"Later","tool_name":"bash"}`, strings.Repeat("[", 1e5)} {
+			wantDenial(t, runtime, Run([]string{runtime}, strings.NewReader(payload)), "could not check")
+		}
+		wantDenial(t, runtime, Run([]string{runtime, "--what"}, strings.NewReader(anyCall)), "arguments")
+		wantDenial(t, runtime, Run([]string{runtime, "--config", filepath.Join(t.TempDir(), "none")}, strings.NewReader(anyCall)), "chiusa connect")
+	}
+	wantDenial(t, "", Run([]string{"other"}, strings.NewReader(anyCall)), "not a runtime")
+}
+
+func TestSilenceIsDeniedAtTheDeadline(t *testing.T) {
+	serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	})
+	open, writer := io.Pipe()
+	defer writer.Close()
+	for _, stdin := range []io.Reader{strings.NewReader(anyCall), open} {
+		wantDenial(t, "pi", Run([]string{"pi", "--deadline", "30ms"}, stdin), "could not check")
+	}
+}
+
+func TestAPersonIsAskedOnlyAtAPrompt(t *testing.T) {
+	serve(t, answering(200, `{"verdict":"review","reason":"Asking","ask":true}`))
+	for _, tt := range []struct {
+		entry, mode string
+		asks        bool
+	}{{"cli", "default", true}, {"sdk-cli", "default", false}, {"", "default", false}, {"cli", "bypassPermissions", false}, {"cli", "dontAsk", false}} {
+		t.Setenv("CLAUDE_CODE_ENTRYPOINT", tt.entry)
+		t.Setenv("CLAUDE_CODE_SESSION_ATTENDED", "")
+		a := Run([]string{"claude-code"}, strings.NewReader(`{"permission_mode":"`+tt.mode+`",`+anyCall[1:]))
+		if strings.Contains(a.Stdout, `"permissionDecision":"ask"`) != tt.asks || (a.Status == 0) != tt.asks {
+			t.Errorf("%+v: %+v", tt, a)
+		}
+	}
+	if a := Run([]string{"pi"}, strings.NewReader(`{"attended":true,`+anyCall[1:])); a.Status != 3 {
+		t.Errorf("pi: %+v", a)
+	}
+}
+
+func TestWhichConversationsAreNew(t *testing.T) {
+	codex := func(meta string) string {
+		transcript := filepath.Join(t.TempDir(), "rollout.jsonl")
+		if err := os.WriteFile(transcript, []byte(`{"type":"session_meta","payload":`+meta+"}\n{}\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return fmt.Sprintf(`"SessionStart","source":"startup","transcript_path":%q`, transcript)
+	}
+	type start = workspace.ConversationStart
+	fresh, old := start{ID: "s", New: true}, start{ID: "s"}
+	for _, tt := range []struct {
+		runtime, fields string
+		want            start
+	}{
+		{"claude-code", `"SessionStart","source":"startup"`, fresh},
+		{"claude-code", `"SessionStart","source":"clear"`, fresh},
+		{"claude-code", `"SessionStart","source":"fork"`, old},
+		{"claude-code", `"SessionStart","source":"compact"`, old},
+		{"claude-code", `"SessionStart"`, old},
+		{"gemini", `"SessionStart","source":"resume"`, old},
+		{"codex", codex(`{"id":"s"}`), fresh},
+		{"codex", codex(`{"id":"s","forked_from_id":"p"}`), old},
+		{"codex", `"SessionStart","source":"startup","transcript_path":null`, old},
+		{"hermes", `"pre_llm_call","tool_name":null,"extra":{"is_first_turn":true,"platform":"cli"}`, fresh},
+		{"hermes", `"pre_llm_call","extra":{"is_first_turn":false}`, start{}},
+		{"hermes", `"pre_llm_call","extra":{"is_first_turn":true,"platform":"subagent"}`, start{}},
+		{"hermes", `"subagent_start","extra":{"child_session_id":"c"}`, start{ID: "c", ChildOf: "s"}},
+	} {
+		var got start
+		serve(t, func(w http.ResponseWriter, r *http.Request) {
+			_ = json.NewDecoder(r.Body).Decode(&got)
+			fmt.Fprint(w, "{}")
+		})
+		a := Run([]string{tt.runtime}, strings.NewReader(`{"session_id":"s","hook_event_name":`+tt.fields+`}`))
+		if got != tt.want || a != (Answer{}) {
+			t.Errorf("%s %s: sent %+v, answered %+v", tt.runtime, tt.fields, got, a)
+		}
+	}
+}
