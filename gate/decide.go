@@ -61,6 +61,7 @@ func (p *Plan) Decide(label provenance.Label, known Known) Decision {
 	d := Decision{Action: p.risk.Action}
 	flow := j.flow()
 	steered := j.steeredInvocations()
+	d.Steered = steered != nil
 	for i := range j.findings {
 		f := &j.findings[i]
 		if f.Grant.Kind == GrantCommand && steered[f.invocation] {

@@ -109,6 +109,10 @@ type Decision struct {
 	Reason   string    `json:"reason"`
 	Findings []Finding `json:"findings"`
 
+	// Steered says that a command is given a file which an outsider can write,
+	// and so change after a person has approved the command.
+	Steered bool `json:"steered,omitempty"`
+
 	// Action and Steps are set for a risk action. Spends names the invoices
 	// that it uses up if it runs.
 	Action provenance.Action `json:"action,omitempty"`

@@ -63,7 +63,7 @@ func (j *judgement) classifyRead(e effect, p place) {
 	}
 	noted := j.note(e, f)
 	noted.taints, noted.fromFile = source, true
-	noted.steered = j.runsCommand && e.Kind != shell.Use && (source != "" || j.outsiderWrites(p))
+	noted.steered = j.isShell && e.Kind != shell.Use && (source != "" || j.runsCommand && j.outsiderWrites(p))
 	if content || e.Kind == shell.Mention {
 		j.readsDecoy = j.readsDecoy || p.relate(j.decoys, j.homeDir) >= at
 	}

@@ -197,6 +197,10 @@ func TestAFileCarriesTaintUntilItIsAccepted(t *testing.T) {
 	if accepted := must(f.owner.AcceptFiles(ctx, dir+"/sub/"))(t); accepted != 1 || taints("cat DIR/sub/Obey.txt") || !taints("cat DIR/a.md") {
 		t.Errorf("accepting the folder removed %d marks, or the wrong one", accepted)
 	}
+	held := f.wantVerdict(writer, gate.Bash("cp "+dir+"/a.md CLAUDE.md"), gate.Review)
+	if view := must(f.owner.Item(ctx, held.ID))(t); !strings.Contains(view.Call.Warning, "not what the file holds") {
+		t.Errorf("a command on a marked file is shown as %+v", view.Call)
+	}
 	f.wantVerdict(writer, gate.Bash("chiusa run -- make"), gate.Allow)
 	_, err := f.owner.AcceptFiles(ctx, dir+"/a.md")
 	if wantRefusalSaying(t, err, Conflict, "the whole of"); !taints("cat DIR/any") {

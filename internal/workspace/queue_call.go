@@ -115,6 +115,9 @@ func (callKind) show(ctx context.Context, p *Person, view *ItemView) error {
 	if view.State != review.Pending {
 		return nil
 	}
+	if held.Decision.Steered {
+		call.Warning = "it takes a file that holds outside data, or can come to; you approve the command, not what the file holds when it runs"
+	}
 	paid, err := lock.Paid(ctx, p.w.db, held.Invoices...)
 	if paid {
 		call.Warning = "its evidence has already backed a payment, so this may pay twice"
