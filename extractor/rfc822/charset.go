@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -76,6 +75,10 @@ func lookupCharset(charset string) encoding.Encoding {
 	switch charset = charsetLabel(charset); charset {
 	case "", "us-ascii", "ascii":
 		return nil
+	case "cp437", "ibm437":
+		return charmap.CodePage437
+	case "cp850", "ibm850":
+		return charmap.CodePage850
 	case "cp932":
 		charset = "shift_jis"
 	case "cp936":
@@ -90,8 +93,7 @@ func lookupCharset(charset string) encoding.Encoding {
 			return enc
 		}
 	}
-	enc, _ := ianaindex.IANA.Encoding(charset)
-	return enc
+	return nil
 }
 
 func metaCharset(html []byte) string {

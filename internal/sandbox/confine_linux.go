@@ -5,6 +5,7 @@ package sandbox
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -37,6 +38,9 @@ func widen(pipe *os.File) {
 func confine() error {
 	// The first timer makes the runtime create its poller; have that done now.
 	time.AfterFunc(time.Hour, func() {}).Stop()
+	if err := closeInherited(); err != nil {
+		return fmt.Errorf("closing inherited descriptors: %w", err)
+	}
 	if err := limitMemory(); err != nil {
 		return fmt.Errorf("limiting memory: %w", err)
 	}
@@ -51,6 +55,19 @@ func confine() error {
 		return fmt.Errorf("applying seccomp: %w", err)
 	}
 	return nil
+}
+
+// closeInherited closes what the parent was itself started with, such as a
+// shell's open file. The runtime's own descriptors are all close-on-exec.
+func closeInherited() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd) // it is closed even on an error
+		}
+	}
+	return err
 }
 
 // limitMemory bounds the address space, counting from what the runtime has

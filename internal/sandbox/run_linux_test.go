@@ -52,6 +52,20 @@ func actAsHelper() {
 	os.Exit(0)
 }
 
+func TestWorkerInheritsNoDescriptor(t *testing.T) {
+	fd, err := unix.Open(writeFile(t, t.TempDir()+"/file"), unix.O_RDONLY, 0) // as a shell would leave it
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(fd)
+	for _, unconfined := range []bool{false, true} {
+		answer, err := Call(t.Context(), probe, Options{NoSandbox: unconfined}, fmt.Append(nil, "descriptor ", fd))
+		if err != nil || (string(answer) == "done") != unconfined {
+			t.Errorf("unconfined %v: %q, %v", unconfined, answer, err)
+		}
+	}
+}
+
 func TestJail(t *testing.T) {
 	if _, err := ll.LandlockGetABIVersion(); err != nil {
 		t.Skip("this kernel has no Landlock:", err)

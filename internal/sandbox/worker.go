@@ -1,12 +1,13 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -129,7 +130,7 @@ func (w *Worker) Receive(ctx context.Context) ([]byte, error) {
 		return nil, ctx.Err()
 	case interrupted:
 		return nil, ErrTimeout
-	case bytes.Contains(w.stderr.prefix, []byte("out of memory")), bytes.Contains(w.stderr.prefix, []byte("stack exceeds")):
+	case w.stderr.saysAny("out of memory", "stack exceeds", "address space collisions", "failed to allocate"):
 		return nil, ErrMemory
 	}
 	return nil, ErrCrashed
@@ -155,6 +156,10 @@ func Call(ctx context.Context, program Program, opts Options, request []byte) ([
 // prefixBuffer keeps the start of a worker's standard error, where the Go
 // runtime says why it died. Once a worker has seen mail, that is never shown.
 type prefixBuffer struct{ prefix []byte }
+
+func (b *prefixBuffer) saysAny(phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(string(b.prefix), phrase) })
+}
 
 func (b *prefixBuffer) Write(p []byte) (int, error) {
 	b.prefix = append(b.prefix, p[:min(len(p), 512-len(b.prefix))]...)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -43,6 +44,10 @@ func attempt(action, target string) error {
 		return err
 	case "write":
 		return os.WriteFile(target, []byte("changed"), 0o600)
+	case "descriptor":
+		fd, _ := strconv.Atoi(target)
+		_, err := os.NewFile(uintptr(fd), "inherited").Read(make([]byte, 1))
+		return err
 	case "stat":
 		_, err := os.Stat(target)
 		return err
