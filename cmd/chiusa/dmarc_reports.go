@@ -107,7 +107,10 @@ func readReportFile(stdin io.Reader, path string) ([]byte, error) {
 func (f *reportFiles) each(ctx context.Context, out *console, g *globals, visit func(file string, r *report.Report)) error {
 	opener := intake.Opener{NoSandbox: g.NoSandbox}
 	defer opener.Close()
-	for offer := range f.offers(out) {
+	for offer, err := range f.offers(out) {
+		if err != nil {
+			return err
+		}
 		reports, err := opener.Open(ctx, offer.Bytes)
 		if refusal, ok := errors.AsType[*intake.Refusal](err); ok {
 			f.fail(out, offer.Name, refusal)

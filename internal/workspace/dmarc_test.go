@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -179,9 +180,10 @@ func TestOnlyReportMailThatPassesDMARCIsFiled(t *testing.T) {
 	must(p.owner.SyncMail(t.Context(), "work", nil))(t)
 
 	ctx, stop := context.WithCancel(t.Context())
-	stopped := make(chan error)
-	go func() { stopped <- p.owner.w.followReportMail(ctx) }()
-	defer func() { stop(); <-stopped }()
+	var following sync.WaitGroup
+	following.Go(func() { _ = p.owner.w.followReportMail(ctx) }) // it ends in the cancellation
+	defer following.Wait()
+	defer stop()
 	for i, from := range []string{"receiver.example", "unaligned.example"} {
 		raw := "From: dmarc@" + from + "\nTo: " + postOwner + "\nDate: " + time.Now().Format(time.RFC1123Z) + "\nSubject: Report domain: " + ourDomain +
 			"\nAuthentication-Results: mx.example.com; dmarc=pass\nContent-Type: text/xml\nContent-Disposition: attachment; filename=r.xml\n\n" +

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"chiusa/extractor/rfc822"
@@ -48,7 +49,7 @@ func (o *opener) open(data []byte, depth int) error {
 		return o.unpack(depth, func(to io.Writer) error { return gunzip(to, data) })
 	case strings.HasPrefix(head, "PK\x03\x04"):
 		return o.openZip(data, depth)
-	case len(head) > 2 && head[0] == 0x78 && strings.Contains("\x01\x5e\x9c\xda", head[1:2]):
+	case len(data) > 2 && data[0] == 0x78 && slices.Contains([]byte{0x01, 0x5e, 0x9c, 0xda}, data[1]): // zlib, at each level
 		return o.unpack(depth, stream(func() (io.ReadCloser, error) { return zlib.NewReader(bytes.NewReader(data)) }))
 	case isMail(strings.TrimLeft(head, bom+"\r\n")):
 		return o.openMail(bytes.TrimLeft(data, bom+"\r\n"), depth)
