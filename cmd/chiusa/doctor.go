@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"chiusa/internal/hook"
 	"chiusa/internal/workspace"
 )
 
@@ -36,10 +37,38 @@ func (c *doctorCmd) Run(ctx context.Context, out *console, g *globals) error {
 			Remedy: "run doctor as the server's user, with the server's --data and --database",
 		})
 	}
+	checkHooks(ctx, report)
 	if c.JSON {
 		out.json(findings)
 	}
 	return failure
+}
+
+// checkHooks sees only the runtimes of the user that runs it.
+func checkHooks(ctx context.Context, report func(workspace.Finding)) {
+	const check = "hooks"
+	none := true
+	for _, runtime := range hook.Runtimes() {
+		target, err := localTarget(runtime)
+		if err != nil {
+			report(workspace.Finding{Check: check, Result: workspace.Warning, Detail: err.Error(), Remedy: "run doctor from the agent's own login"})
+			return
+		}
+		connected, err := target.Check(ctx)
+		switch {
+		case err != nil:
+			report(workspace.Finding{
+				Check: check, Result: workspace.Failed, Detail: runtime + ": " + err.Error(),
+				Remedy: "with the server running, run 'chiusa connect " + runtime + "'",
+			})
+		case connected:
+			report(workspace.Finding{Check: check, Result: workspace.Passed, Detail: runtime + " has its hook, and the server takes its key"})
+		}
+		none = none && !connected
+	}
+	if none {
+		report(workspace.Finding{Check: check, Result: workspace.Passed, Detail: "this user has connected no runtime; run doctor as an agent's user to check its hooks"})
+	}
 }
 
 func printFinding(out *console, f workspace.Finding) {
