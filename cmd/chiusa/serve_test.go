@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
@@ -19,6 +20,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -66,8 +68,9 @@ type servedHere struct {
 	wait   func() error
 }
 
-func serveHere(t *testing.T, routes func(*echo.Echo)) *servedHere {
-	lender := httptest.NewTLSServer(nil) // of a certificate for loopback, and a client that trusts it
+// lendCertificate returns a file with a certificate for loopback and its key, and a client that trusts it.
+func lendCertificate(t *testing.T) (string, *http.Client) {
+	lender := httptest.NewTLSServer(nil)
 	lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	file := filepath.Join(t.TempDir(), "both.pem")
@@ -75,12 +78,18 @@ func serveHere(t *testing.T, routes func(*echo.Echo)) *servedHere {
 	if err := errors.Join(err, os.WriteFile(file, both, 0o600)); err != nil {
 		t.Fatal(err)
 	}
+	return file, lender.Client()
+}
+
+func serveHere(t *testing.T, routes func(*echo.Echo)) *servedHere {
+	file, client := lendCertificate(t)
 	t.Setenv("OTEL_SDK_DISABLED", "true")
 	ctx, cancel := context.WithCancel(t.Context())
-	s := &servedHere{t: t, client: lender.Client(), cancel: cancel}
+	s := &servedHere{t: t, client: client, cancel: cancel}
 	g := &globals{Data: t.TempDir(), Database: dbtest.URL(t), DNS: testenv.NoDNS, LogFormat: jsonLogs}
 	t.Cleanup(g.close)
 	command := &serveCmd{Listen: "127.0.0.1:0", listenFlags: listenFlags{TLSCert: file, TLSKey: file}}
+	var err error
 	if s.server, err = command.start(ctx, &console{notes: &s.logs}, g, slog.LevelDebug); err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +135,7 @@ func TestAPanicIsAnsweredAndAStopWaitsForRequests(t *testing.T) {
 	s.want(s.get("/panic", ""), "500 ", "its log has the cause", "!kumquats")
 	s.want(s.get("/healthz", ""), "200 ok")
 	s.want(s.get("/readyz", ""), "200 ready")
-	s.get("/sign-in/hunter2?q=hunter2", "hunter2")
+	s.get("/signin/link/hunter2?q=hunter2", "hunter2")
 
 	slow := make(chan string)
 	go func() { slow <- s.get("/slow", "") }()
@@ -183,5 +192,22 @@ func TestMetricsShowATokenOnlyItsOwn(t *testing.T) {
 	for range 2 {
 		s.want(s.get("/metrics", all), `chiusa_queue_items{workspace="acme"} 1`, `chiusa_queue_items{workspace="default"} 0`, "chiusa_disk_free_bytes ",
 			`chiusa_verdicts_total{workspace="acme",verdict="allow"} 2`+"\n", `chiusa_verdicts_total{workspace="acme",verdict="review"} 1`+"\n")
+	}
+}
+
+func TestARenewedCertificateIsTakenAndAHalfWrittenOneIsNot(t *testing.T) {
+	file, _ := lendCertificate(t)
+	c := &renewedCertificate{certFile: file, keyFile: file, log: slog.New(slog.DiscardHandler)}
+	later := func() *tls.Certificate {
+		c.readAt = time.Time{}
+		certificate, _ := c.get(nil)
+		return certificate
+	}
+	first, renewed := later(), later()
+	if err := os.Truncate(file, 100); err != nil {
+		t.Fatal(err)
+	}
+	if first == nil || renewed == first || later() != renewed {
+		t.Error("want the files read again, and the last good certificate kept")
 	}
 }

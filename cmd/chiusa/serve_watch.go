@@ -67,10 +67,10 @@ func observe(log *slog.Logger, tracer *telemetry.Tracer) echo.MiddlewareFunc {
 				c.Error(err)
 			}
 			seen.End, seen.Status = time.Now(), c.Response().Status
-			switch {
-			case seen.Status == http.StatusMethodNotAllowed:
+			if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodPost {
 				seen.Method = "_OTHER" // it may be any word
-			case seen.Status == http.StatusOK && c.Param("name") != "": // then it is one of our tools
+			}
+			if seen.Status == http.StatusOK && c.Param("name") != "" { // then it is one of our tools
 				seen.Route = strings.Replace(seen.Route, ":name", c.Param("name"), 1)
 			}
 			log.Debug("request", "method", seen.Method, "route", seen.Route, "status", seen.Status, "seconds", seen.End.Sub(seen.Start).Seconds())

@@ -12,7 +12,7 @@ import (
 func Concerning(ctx context.Context, q db.Querier, messages map[string]bool, matches func(address string) bool) (drafts []Draft, err error) {
 	err = db.Each(ctx, q, func(row db.Row) error {
 		d, err := scanDraft(row)
-		if d.Subject != Erased && (messages[d.Message] || slices.ContainsFunc(slices.Concat(d.To, d.Suggested, []string{d.ReplyTo}), matches)) {
+		if erased := d.Subject == Erased && d.Body == ""; !erased && (messages[d.Message] || slices.ContainsFunc(slices.Concat(d.To, d.Suggested, []string{d.ReplyTo}), matches)) {
 			drafts = append(drafts, d)
 		}
 		return err

@@ -16,7 +16,7 @@ func Matching(ctx context.Context, q db.Querier, matches func(Item) bool) (items
 			items = append(items, item)
 		}
 		return err
-	}, `SELECT `+columns+` FROM queue WHERE workspace = $1 AND title <> $2 ORDER BY created`, erasedTitle)
+	}, `SELECT `+columns+` FROM queue WHERE workspace = $1 AND (title <> $2 OR detail <> '' OR correspondent <> '') ORDER BY created`, erasedTitle)
 	return items, err
 }
 

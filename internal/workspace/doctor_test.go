@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"chiusa/internal/db"
+	"chiusa/internal/testenv"
+	"chiusa/mailin/account"
 )
 
 func TestDoctorFollowsMailboxesAndTheLedger(t *testing.T) {
@@ -24,7 +26,9 @@ func TestDoctorFollowsMailboxesAndTheLedger(t *testing.T) {
 	want("mailboxes", Warning, "chiusa sync")
 	must(p.owner.SyncMail(ctx, "work", nil))(t)
 	want("mailboxes", Passed, "")
-	p.imap.Stop()
+	t.Run("with a server that goes away", func(t *testing.T) {
+		p.connect(must(account.ParseSMTP(testenv.StartSMTP(t).URL()))(t))
+	})
 	want("mailboxes", Failed, "--replace")
 
 	p.agent(NewKey{Name: "triage"})
