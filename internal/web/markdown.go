@@ -41,7 +41,7 @@ func renderable(source string) bool {
 			}
 		}
 		markup += (len(line) - len(strings.TrimLeft(line, "-+*>0123456789.) \t"))) / 2 // nested lists
-		work += (markup - before) * (len(line) / 8) // each may be followed to the end of its line
+		work += (markup - before) * (len(line) / 8)                                    // each may be followed to the end of its line
 		if markup > maxMarkupInBlock {
 			return false
 		}

@@ -74,11 +74,6 @@ func runTrial(r *request, t trial) (err error) {
 	if t.Decision, err = r.person.Explain(r.ctx, workspace.Trial{Call: t.Call, Message: &t.TrialMessage}); err != nil {
 		return err
 	}
-	for i, step := range t.Decision.Steps {
-		if step.Name == "content" {
-			t.Decision.Steps[i].Detail = "" // the id of a message that has none
-		}
-	}
 	return r.render(playgroundPage(t))
 }
 

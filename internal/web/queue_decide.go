@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"chiusa/extractor"
+	"chiusa/internal/content"
+	"chiusa/internal/outbox"
 	"chiusa/internal/provenance"
 	"chiusa/internal/review"
 	"chiusa/internal/web/ui"
@@ -54,7 +58,13 @@ func openItem(r *request, id string) (item openedItem, err error) {
 
 // needsCare reports whether an item should be ticked only on purpose in a bulk approval.
 func (item openedItem) needsCare() bool {
-	return item.Risk >= review.Serious || item.PageLevel > provenance.Observed
+	flagged := item.Mail != nil && slices.ContainsFunc(item.Mail.Card.Flags, func(f extractor.Flag) bool { return f.Severity >= content.Medium })
+	return flagged || item.Risk >= review.Serious || item.PageLevel > provenance.Observed
+}
+
+// needsChoice reports whether an item cannot be approved with the default choices.
+func (item openedItem) needsChoice() bool {
+	return item.Stale != "" || item.Draft != nil && (len(item.Draft.To) == 0 || item.Draft.State == outbox.Unknown)
 }
 
 func (item openedItem) href(action string, pairs ...string) string {
@@ -115,7 +125,7 @@ func showTogether(r *request) error {
 		case err != nil:
 			return err
 		case item.State != review.Pending:
-		case isRisky(item.Item) || item.Stale != "":
+		case isRisky(item.Item) || item.needsChoice():
 			left++
 		default:
 			items = append(items, item)

@@ -93,7 +93,7 @@ func showApprovals(r *request) error {
 	if err != nil {
 		return err
 	}
-	report, err := r.person.GateReport(r.ctx, time.Now().Add(-lookBack))
+	habits, err := r.person.Habits(r.ctx, time.Now().Add(-lookBack))
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func showApprovals(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.render(approvalsPage(approvals, report.Habits, files))
+	return r.render(approvalsPage(approvals, habits, files))
 }
 
 // banners returns the warnings that stand above every page.
