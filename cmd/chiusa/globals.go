@@ -55,7 +55,12 @@ func (g *globals) installation(ctx context.Context, out *console) (*workspace.In
 	return g.open(ctx, g.options(out))
 }
 
-func (g *globals) person(ctx context.Context, in *workspace.Installation) (*workspace.Person, error) {
+// person opens the installation itself: kong would put a Go type's name before the error.
+func (g *globals) person(ctx context.Context, out *console) (*workspace.Person, error) {
+	in, err := g.installation(ctx, out)
+	if err != nil {
+		return nil, err
+	}
 	return in.Operator(ctx, g.Workspace)
 }
 

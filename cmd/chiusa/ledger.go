@@ -128,7 +128,7 @@ func (c *verifyCmd) verify(ctx context.Context, out *console, g *globals) (none 
 	if err != nil {
 		return none, err
 	}
-	p, err := g.person(ctx, in)
+	p, err := in.Operator(ctx, g.Workspace)
 	if err != nil {
 		return none, err
 	}
