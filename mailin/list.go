@@ -119,10 +119,20 @@ func (f Filter) conditions(args ...any) (string, []any) {
 func plainText(s string) string { return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", "?"), "?") }
 
 func (s *Store) newest(ctx context.Context, f Filter, before index.Position, count int) ([]Message, error) {
+	query, args := newestQuery(f, before, count)
+	return db.All(ctx, s.db, scanMessage, query, args...)
+}
+
+func newestQuery(f Filter, before index.Position, count int) (query string, args []any) {
 	where, args := f.conditions(f.Since.Unix(), before.Time, before.Number, count)
-	return db.All(ctx, s.db, scanMessage, `SELECT `+messageColumns+` FROM messages m
-		WHERE workspace = $1 AND received >= $2 AND (received, seq) < ($3, $4)`+where+`
-		ORDER BY received DESC, seq DESC LIMIT $5`, args...)
+	received := "received"
+	if f.Thread != "" {
+		// SQLite would rather walk all the mail in order than look the thread up.
+		received = "received + 0"
+	}
+	return `SELECT ` + messageColumns + ` FROM messages m
+		WHERE workspace = $1 AND ` + received + ` >= $2 AND (` + received + `, seq) < ($3, $4)` + where + `
+		ORDER BY ` + received + ` DESC, seq DESC LIMIT $5`, args
 }
 
 const numberList = `(SELECT CAST(value AS BIGINT) FROM json_each($2))`

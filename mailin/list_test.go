@@ -9,6 +9,7 @@ import (
 
 	"chiusa/internal/db"
 	"chiusa/internal/db/dbtest"
+	"chiusa/mailin/index"
 )
 
 func TestSearch(t *testing.T) {
@@ -106,5 +107,30 @@ func TestWorkspacesAreApart(t *testing.T) {
 	}
 	if text := must(theirs.Text(t.Context(), secret.ID)); strings.TrimSpace(text.Text) != "merger" || text.Card.Thread != secret.Thread || text.Headers.MessageID != "1@example.com" {
 		t.Errorf("Text = %+v", text)
+	}
+}
+
+func sqlitePlan(t *testing.T, s *Store, query string, args ...any) string {
+	if s.db.Dialect() != db.SQLite {
+		t.Skip("PostgreSQL plans by its statistics")
+	}
+	return strings.Join(must(db.All(t.Context(), s.db, func(row db.Row) (step string, err error) {
+		err = row.Scan(new(int), new(int), new(int), &step)
+		return step, err
+	}, "EXPLAIN QUERY PLAN "+query, args...)), "; ")
+}
+
+func TestListingsUseTheirIndexes(t *testing.T) {
+	s := newStore(t)
+	for filter, want := range map[Filter]string{
+		{}:                               "messages_by_time",
+		{Unhandled: true}:                "messages_unhandled",
+		{Thread: "t_1"}:                  "messages_by_thread",
+		{Thread: "t_1", Unhandled: true}: "messages_by_thread",
+	} {
+		query, args := newestQuery(filter, index.End(), DefaultLimit)
+		if plan := sqlitePlan(t, s, query, args...); !strings.Contains(plan, want) {
+			t.Errorf("%+v: %s; want %s", filter, plan, want)
+		}
 	}
 }
