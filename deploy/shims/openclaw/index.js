@@ -18,7 +18,8 @@ export default {
   register(api) {
     // session_start does not tell a fork from a new session; the messages do.
     api.on("before_agent_run", async (event, ctx) => {
-      if (event.messages?.length === 0 && !isChild(ctx.sessionKey)) {
+      const isEmpty = event.messages?.every((message) => message.customType === "openclaw.runtime-context");
+      if (isEmpty && !isChild(ctx.sessionKey)) {
         await hook({ hook_event_name: "SessionStart", session_id: ctx.sessionId, source: "startup" });
       }
       return { outcome: "pass" };
