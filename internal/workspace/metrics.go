@@ -156,9 +156,9 @@ func (p *Person) measureDomains(ctx context.Context, s telemetry.Series, m *mete
 	s.Gauge("chiusa_dmarc_expired_reports", "Reports that pruning would remove.", float64(m.domains.Expired.Reports))
 	for _, d := range m.domains.Domains {
 		s := s.With("domain", d.Domain)
-		s.Gauge("chiusa_dmarc_policy_rung", "The published policy, from 1 (none) to 8 (reject); 0 without one.", float64(d.Rung))
+		s.Gauge("chiusa_dmarc_policy_rung", "The published policy, from 1 (none, or no record) to 8 (reject).", float64(d.Rung))
 		s.Gauge("chiusa_dmarc_score", "The domain's score.", d.Score)
-		s.Gauge("chiusa_dmarc_reports", "Reports of the last 30 days.", float64(d.Reports))
+		s.Gauge("chiusa_dmarc_reports", "Stored reports.", float64(d.Reports))
 		s.Gauge("chiusa_dmarc_messages", "Messages reported in the last 30 days.", float64(d.Messages))
 		s.Gauge("chiusa_dmarc_aligned_messages", "Those that passed DMARC.", float64(d.Aligned))
 		s.Gauge("chiusa_dmarc_legitimate_messages", "Those from the domain's own senders.", float64(d.Legitimate))
