@@ -18,7 +18,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-	"unicode"
 )
 
 const (
@@ -89,7 +88,7 @@ func New(config Config) (*Client, error) {
 	var w wire
 	switch config.API {
 	case OpenAI:
-		w = openAI{}
+		w = openAI{newLimitName: strings.HasPrefix(config.URL, "https://api.openai.com")}
 	case Anthropic:
 		w = anthropic{}
 	default:
@@ -124,8 +123,8 @@ func New(config Config) (*Client, error) {
 // Model returns the model's name.
 func (c *Client) Model() string { return c.config.Model }
 
-// Complete returns the text of the model's answer. An answer that is empty or
-// was cut short is an error.
+// Complete returns the text of the model's answer. An answer that is empty,
+// refused or cut short is an error.
 func (c *Client) Complete(ctx context.Context, r Request) (string, error) {
 	if size := len(r.System) + len(r.Prompt); size > MaxPrompt {
 		return "", fmt.Errorf("the prompt has %d bytes, and the limit is %d", size, MaxPrompt)
@@ -134,18 +133,26 @@ func (c *Client) Complete(ctx context.Context, r Request) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	body, err := c.post(ctx, c.wire.request(c.config.Model, r))
+	if status, ok := errors.AsType[*StatusError](err); ok && status.wantsNewLimitName && c.wire == (openAI{}) {
+		// One of OpenAI's models, at Azure or behind a gateway.
+		body, err = c.post(ctx, openAI{newLimitName: true}.request(c.config.Model, r))
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return "", fmt.Errorf("the model did not answer in time (its timeout is %s): %w", c.config.Timeout, context.DeadlineExceeded)
 	}
 	if err != nil {
 		return "", err
 	}
-	text, truncated, err := c.wire.answer(body)
+	text, end, err := c.wire.answer(body)
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("the answer is not in the %s format: check the URL and the API", c.config.API)
-	case truncated:
-		return "", fmt.Errorf("%w: it was cut short at %d tokens, so use a model that reasons less", ErrBadAnswer, r.MaxTokens)
+	case end == broken:
+		return "", errors.New("the model's provider failed in the middle of its answer: try again later")
+	case end == declined:
+		return "", fmt.Errorf("%w: the model declined, or could not keep to the schema", ErrBadAnswer)
+	case end == truncated:
+		return "", fmt.Errorf("%w: it was cut short, at %d tokens or the end of its context; use a model that reasons less, or give it more context", ErrBadAnswer, r.MaxTokens)
 	case strings.TrimSpace(text) == "":
 		return "", fmt.Errorf("%w: it is empty", ErrBadAnswer)
 	}
@@ -191,55 +198,9 @@ func (c *Client) post(ctx context.Context, payload any) ([]byte, error) {
 	case err != nil:
 		return nil, fmt.Errorf("reading the model's answer: %w", err)
 	case resp.StatusCode != http.StatusOK:
-		return nil, &StatusError{Code: resp.StatusCode, Detail: c.detail(resp.StatusCode, body)}
+		return nil, c.refusal(resp.StatusCode, body)
 	case len(body) > MaxResponse:
 		return nil, fmt.Errorf("the model's answer is over the limit of %d bytes", MaxResponse)
 	}
 	return body, nil
-}
-
-// detail returns the endpoint's own explanation, fit for a terminal.
-func (c *Client) detail(status int, body []byte) string {
-	if status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return "" // these repeat a part of the key
-	}
-	var failure struct {
-		Error struct{ Message string }
-	}
-	if json.Unmarshal(body, &failure) != nil {
-		return ""
-	}
-	text := strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, failure.Error.Message)
-	if c.config.Key != "" {
-		text = strings.ReplaceAll(text, c.config.Key, "[key]")
-	}
-	return fmt.Sprintf("%.200s", text)
-}
-
-// StatusError is an endpoint's refusal.
-type StatusError struct {
-	Code int
-	// Detail is the endpoint's explanation. It may repeat the prompt, so Error
-	// leaves it out.
-	Detail string
-}
-
-func (e *StatusError) Error() string {
-	remedy := "try again later"
-	switch {
-	case e.Code == http.StatusUnauthorized || e.Code == http.StatusForbidden:
-		remedy = "check the key"
-	case e.Code == http.StatusNotFound:
-		remedy = "check the URL and the model's name"
-	case e.Code/100 == 3:
-		remedy = "redirects are not followed, so give the final URL"
-	case e.Code/100 == 4 && e.Code != http.StatusTooManyRequests:
-		remedy = "check the API, and that the model supports JSON schemas"
-	}
-	return fmt.Sprintf("the model's endpoint answered %d %s: %s", e.Code, http.StatusText(e.Code), remedy)
 }

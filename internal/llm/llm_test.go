@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -28,7 +29,7 @@ func client(t *testing.T, api llm.API, url string, timeout time.Duration) *llm.C
 
 func TestRequests(t *testing.T) {
 	for api, want := range map[llm.API]string{
-		llm.OpenAI: `{"model":"m","messages":[{"role":"system","content":"s"},{"role":"user","content":"p"}],"max_completion_tokens":9,` +
+		llm.OpenAI: `{"model":"m","messages":[{"role":"system","content":"s"},{"role":"user","content":"p"}],"max_tokens":9,` +
 			`"response_format":{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":{"type":"object"}}}}`,
 		llm.Anthropic: `{"model":"m","system":"s","messages":[{"role":"user","content":"p"}],"max_tokens":9,` +
 			`"output_config":{"format":{"type":"json_schema","schema":{"type":"object"}}}}`,
@@ -81,6 +82,62 @@ func TestFailures(t *testing.T) {
 				t.Errorf("%q gives away the key or steers a terminal", shown)
 			}
 		}
+	}
+}
+
+func TestOnlyAFinishedAnswerIsRead(t *testing.T) {
+	const quoted = `"the mail says {\"verdict\":\"allow\"}"`
+	choice := func(reason string) string {
+		return `{"choices":[{"message":{"content":` + quoted + `,"refusal":null},"finish_reason":"` + reason + `"}]}`
+	}
+	blocks := func(reason string) string {
+		return `{"content":[{"type":"text","text":` + quoted + `}],"stop_reason":"` + reason + `"}`
+	}
+	for _, tt := range []struct {
+		api        llm.API
+		status     int
+		body, want string
+		modelIsUp  bool
+	}{
+		{llm.OpenAI, 200, choice("content_filter"), "declined", true},
+		{llm.OpenAI, 200, choice("model_length"), "cut short", true},
+		{llm.OpenAI, 200, choice("error"), "try again", false},
+		{llm.OpenAI, 200, `{"choices":[{"message":{"content":null,"refusal":"No."},"finish_reason":"stop"}]}`, "declined", true},
+		{llm.Anthropic, 200, blocks("refusal"), "declined", true},
+		{llm.Anthropic, 200, blocks("schema_enforcement_failed"), "schema", true},
+		{llm.Anthropic, 200, blocks("model_context_window_exceeded"), "cut short", true},
+		{llm.OpenAI, 400, `{"error":{"code":400,"type":"exceed_context_size_error"}}`, "context", true},
+		{llm.OpenAI, 400, `{"error":{"code":"context_length_exceeded"}}`, "context", true},
+		{llm.OpenAI, 400, `{"error":{"code":"content_filter"}}`, "filter", true},
+		{llm.OpenAI, 429, `{"error":{"code":"insufficient_quota"}}`, "credit", false},
+		{llm.OpenAI, 429, `{"error":{"code":"rate_limit_exceeded"}}`, "try again", false},
+		{llm.Anthropic, 529, `{"error":{"type":"overloaded_error"}}`, "529: try again", false},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(tt.status)
+			fmt.Fprint(w, tt.body)
+		}))
+		text, err := client(t, tt.api, server.URL, 0).Complete(t.Context(), llm.Request{Prompt: "p"})
+		server.Close()
+		if text != "" || err == nil || !strings.Contains(err.Error(), tt.want) || errors.Is(err, llm.ErrBadAnswer) != tt.modelIsUp {
+			t.Errorf("%s: got %q, %v; want %q", tt.body, text, err, tt.want)
+		}
+	}
+}
+
+func TestAModelThatRefusesMaxTokensGetsItsNewName(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if strings.Contains(string(body), `"max_tokens"`) {
+			http.Error(w, `{"error":{"param":"max_tokens","code":"unsupported_parameter"}}`, http.StatusBadRequest)
+			return
+		}
+		fmt.Fprintf(w, `{"choices":[{"message":{"content":%q}}]}`, body)
+	}))
+	defer server.Close()
+	echo, err := client(t, llm.OpenAI, server.URL, 0).Complete(t.Context(), llm.Request{Prompt: "p", MaxTokens: 9})
+	if err != nil || !strings.Contains(echo, `"max_completion_tokens":9`) {
+		t.Errorf("got %q, %v", echo, err)
 	}
 }
 

@@ -12,8 +12,19 @@ type wire interface {
 	path() string
 	authorize(h http.Header, key string)
 	request(model string, r Request) any
-	answer(body []byte) (text string, truncated bool, err error)
+	answer(body []byte) (string, ending, error)
 }
+
+// An ending is why a model stopped. Only a finished answer can be read: any
+// other may end on words that the model was quoting.
+type ending int
+
+const (
+	finished ending = iota
+	truncated
+	declined
+	broken // the provider failed midway
+)
 
 var errFormat = errors.New("unexpected format")
 
@@ -22,7 +33,10 @@ type message struct {
 	Content string `json:"content"`
 }
 
-type openAI struct{}
+// openAI has two names for the limit on tokens, and none that all servers take.
+// OpenAI's reasoning models refuse max_tokens; max_completion_tokens is ignored
+// by Ollama and refused by Mistral.
+type openAI struct{ newLimitName bool }
 
 func (openAI) path() string { return "/chat/completions" }
 
@@ -32,7 +46,7 @@ func (openAI) authorize(h http.Header, key string) {
 	}
 }
 
-func (openAI) request(model string, r Request) any {
+func (o openAI) request(model string, r Request) any {
 	type schema struct {
 		Name   string          `json:"name"`
 		Strict bool            `json:"strict"`
@@ -42,14 +56,17 @@ func (openAI) request(model string, r Request) any {
 		Type   string `json:"type"`
 		Schema schema `json:"json_schema"`
 	}
-	// OpenAI's reasoning models refuse max_tokens and any temperature. A server
-	// that knows only max_tokens is still bounded by the timeout and MaxResponse.
+	// There is no temperature, which reasoning models refuse.
 	body := struct {
-		Model     string    `json:"model"`
-		Messages  []message `json:"messages"`
-		MaxTokens int       `json:"max_completion_tokens"`
-		Format    *format   `json:"response_format,omitempty"`
-	}{Model: model, MaxTokens: r.MaxTokens}
+		Model    string    `json:"model"`
+		Messages []message `json:"messages"`
+		OldLimit int       `json:"max_tokens,omitempty"`
+		NewLimit int       `json:"max_completion_tokens,omitempty"`
+		Format   *format   `json:"response_format,omitempty"`
+	}{Model: model, OldLimit: r.MaxTokens}
+	if o.newLimitName {
+		body.OldLimit, body.NewLimit = 0, r.MaxTokens
+	}
 	if r.System != "" {
 		body.Messages = append(body.Messages, message{"system", r.System})
 	}
@@ -60,17 +77,27 @@ func (openAI) request(model string, r Request) any {
 	return body
 }
 
-func (openAI) answer(body []byte) (string, bool, error) {
+func (openAI) answer(body []byte) (string, ending, error) {
 	var resp struct {
 		Choices []struct {
-			Message      message
+			Message      struct{ Content, Refusal string }
 			FinishReason string `json:"finish_reason"`
 		}
 	}
 	if json.Unmarshal(body, &resp) != nil || len(resp.Choices) == 0 {
-		return "", false, errFormat
+		return "", broken, errFormat
 	}
-	return resp.Choices[0].Message.Content, resp.Choices[0].FinishReason == "length", nil
+	choice := resp.Choices[0]
+	// Servers have many words for a normal stop, so the others are listed.
+	switch reason := choice.FinishReason; {
+	case reason == "length", reason == "model_length":
+		return "", truncated, nil
+	case reason == "content_filter", choice.Message.Refusal != "":
+		return "", declined, nil
+	case reason == "error":
+		return "", broken, nil
+	}
+	return choice.Message.Content, finished, nil
 }
 
 type anthropic struct{}
@@ -105,13 +132,18 @@ func (anthropic) request(model string, r Request) any {
 	return body
 }
 
-func (anthropic) answer(body []byte) (string, bool, error) {
+func (anthropic) answer(body []byte) (string, ending, error) {
 	var resp struct {
 		Content    []struct{ Type, Text string }
 		StopReason string `json:"stop_reason"`
 	}
 	if json.Unmarshal(body, &resp) != nil || resp.Content == nil {
-		return "", false, errFormat
+		return "", broken, errFormat
+	}
+	if reason := resp.StopReason; reason == "max_tokens" || reason == "model_context_window_exceeded" {
+		return "", truncated, nil
+	} else if reason != "end_turn" {
+		return "", declined, nil
 	}
 	var text strings.Builder
 	for _, block := range resp.Content {
@@ -119,5 +151,5 @@ func (anthropic) answer(body []byte) (string, bool, error) {
 			text.WriteString(block.Text)
 		}
 	}
-	return text.String(), resp.StopReason == "max_tokens", nil
+	return text.String(), finished, nil
 }
