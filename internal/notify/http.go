@@ -86,7 +86,7 @@ func request(ctx context.Context, c Channel, m Message) (*http.Request, error) {
 			} `json:"allowed_mentions"`
 		}
 		body.Content, body.Flags, body.Mentions.Parse = cut(text, discordLimit), discordSuppressEmbeds, []string{}
-		return postJSON(ctx, c.URL, body)
+		return postJSON(ctx, discordEndpoint(c.URL), body)
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL, strings.NewReader(cut(m.Text, ntfyLimit)))
 	if err != nil {
@@ -103,6 +103,18 @@ func request(ctx context.Context, c Channel, m Message) (*http.Request, error) {
 		req.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	return req, nil
+}
+
+// discordEndpoint completes the URL that Discord shows for a webhook. With no
+// version it is served by an old API, which counts a wait in milliseconds, and
+// without wait=true a message that is not saved is still a success.
+func discordEndpoint(webhook string) string {
+	u, _ := url.Parse(webhook) // Check has passed it
+	u.Path = strings.Replace(u.Path, "/api/webhooks/", "/api/v10/webhooks/", 1)
+	query := u.Query()
+	query.Set("wait", "true")
+	u.RawQuery = query.Encode()
+	return u.String()
 }
 
 func postJSON(ctx context.Context, url string, body any) (*http.Request, error) {
@@ -127,6 +139,7 @@ func (c Channel) refusal(resp *http.Response, body []byte) *Error {
 		RetryAfter  float64 `json:"retry_after"` // Discord
 		Parameters  struct {
 			RetryAfter float64 `json:"retry_after"`
+			NewChat    int64   `json:"migrate_to_chat_id"`
 		} `json:"parameters"` // Telegram
 	}
 	words := string(body) // Slack answers in plain text
@@ -140,6 +153,9 @@ func (c Channel) refusal(resp *http.Response, body []byte) *Error {
 	}
 	if words = c.scrub(words); words != "" {
 		e.Reason += ": " + words
+	}
+	if chat := answer.Parameters.NewChat; chat != 0 {
+		e.Reason += fmt.Sprintf("; the chat has a new id, so add the channel again with --to=%d", chat)
 	}
 	header, _ := strconv.ParseFloat(resp.Header.Get("Retry-After"), 64)
 	if seconds := max(header, answer.RetryAfter, answer.Parameters.RetryAfter); seconds > 0 {

@@ -22,7 +22,7 @@ func channels(server string) []Channel {
 	return []Channel{
 		{Service: Telegram, URL: server, Token: "12345:" + secret, To: "42"},
 		{Service: Slack, URL: server + "/services/T0/" + secret},
-		{Service: Discord, URL: server + "/api/webhooks/1/" + secret},
+		{Service: Discord, URL: server + "/api/webhooks/1/" + secret + "?thread_id=7"},
 		{Service: Ntfy, URL: server + "/" + secret, Token: "tk_" + secret},
 	}
 }
@@ -32,13 +32,13 @@ func TestEachServiceGetsItsOwnForm(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		h := r.Header
-		requests <- strings.TrimSpace(fmt.Sprintln(r.Method, r.URL.Path, string(body), h.Get("Title"), h.Get("Click"), h.Get("Priority"), h.Get("Authorization")))
+		requests <- strings.TrimSpace(fmt.Sprintln(r.Method, r.URL, string(body), h.Get("Title"), h.Get("Click"), h.Get("Priority"), h.Get("Authorization")))
 	}))
 	defer server.Close()
 	want := []string{
 		`POST /bot12345:` + secret + `/sendMessage {"chat_id":"42","text":"Title\na\u003cb","link_preview_options":{"is_disabled":true}}`,
 		`POST /services/T0/` + secret + ` {"text":"Title\na\u0026lt;b","unfurl_links":false,"unfurl_media":false}`,
-		`POST /api/webhooks/1/` + secret + ` {"content":"Title\na\u003cb","flags":4,"allowed_mentions":{"parse":[]}}`,
+		`POST /api/v10/webhooks/1/` + secret + `?thread_id=7&wait=true {"content":"Title\na\u003cb","flags":4,"allowed_mentions":{"parse":[]}}`,
 		`POST /` + secret + ` a<b Title https://example.org/q high Bearer tk_` + secret,
 	}
 	for i, c := range channels(server.URL) {
@@ -61,6 +61,8 @@ func TestFailuresAreClassed(t *testing.T) {
 		{"Discord's limit", "", `{"retry_after":1.5}`, 429, Error{"slack answered 429 Too Many Requests", false, 1500 * time.Millisecond}},
 		{"Slack's limit", "30", "", 429, Error{"slack answered 429 Too Many Requests", false, 30 * time.Second}},
 		{"an absurd wait", "1e300", "", 503, Error{"slack answered 503 Service Unavailable", false, 24 * time.Hour}},
+		{"a group that became a supergroup", "", `{"parameters":{"migrate_to_chat_id":-1001234567890}}`, 400,
+			Error{"slack answered 400 Bad Request; the chat has a new id, so add the channel again with --to=-1001234567890", true, 0}},
 		{"a removed hook", "", "no_service\x1b\n", 404, Error{"slack answered 404 Not Found: no_service", true, 0}},
 		{"a redirect", "", "", 302, Error{"slack answered 302 Found", true, 0}},
 	} {
