@@ -113,5 +113,8 @@ func Submit(ctx context.Context, dial Dialer, from string, to []string, raw []by
 		}
 		return &SendError{MaybeSent, err}
 	}
+	// RFC 5321 §4.1.1.10. The message is sent whatever the answer, and is yet to be recorded.
+	client.CommandTimeout = time.Second
+	_ = client.Quit()
 	return nil
 }

@@ -53,7 +53,7 @@ func TestDiscover(t *testing.T) {
 		"_imaps._tcp.own.example.": "mail.own.example.", "_submission._tcp.own.example.": "own.example.",
 		"_imaps._tcp.old.example.": ".", "_imap._tcp.old.example.": "old.example.", "_submissions._tcp.old.example.": "evil.example.",
 		"_imaps._tcp.hosted.example.": "imap.fastmail.com.", "_imaps._tcp.forged.example.": "notforged.example.",
-		"office.example.": "office-example.mail.protection.outlook.com.",
+		"office.example.": "office-example.mail.protection.outlook.com.", "signed.example.": "signed-example.o-v1.mx.microsoft.",
 	}
 	for address, want := range map[string]string{
 		"ada@GMail.com":      "imaps://imap.gmail.com:993 smtps://smtp.gmail.com:465",
@@ -62,6 +62,7 @@ func TestDiscover(t *testing.T) {
 		"ada@old.example":    "old.example:1 .",
 		"ada@hosted.example": "imaps://imap.fastmail.com:993 smtps://smtp.fastmail.com:465",
 		"ada@office.example": "imaps://outlook.office365.com:993 smtp://smtp.office365.com:587",
+		"ada@signed.example": "imaps://outlook.office365.com:993",
 		"ada@forged.example": "outside that domain",
 		"ada@none.example":   "give its URL",
 		"ada":                "not a mail address",

@@ -83,7 +83,7 @@ func Discover(ctx context.Context, resolver Resolver, address string) (imap, smt
 	for _, mx := range exchangers {
 		for suffix, host := range map[string]string{
 			".google.com.": "imap.gmail.com", ".googlemail.com.": "imap.gmail.com", ".protection.outlook.com.": "outlook.office365.com",
-			".messagingengine.com.": "imap.fastmail.com", ".mail.icloud.com.": "imap.mail.me.com",
+			".messagingengine.com.": "imap.fastmail.com", ".mail.icloud.com.": "imap.mail.me.com", ".mx.microsoft.": "outlook.office365.com",
 		} {
 			if strings.HasSuffix(strings.ToLower(mx.Host), suffix) {
 				known, _ := providerAt(host)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
@@ -34,7 +35,7 @@ func (a Account) DialSMTP(ctx context.Context) (client *smtp.Client, err error) 
 		return nil, explainTLS(a.SMTP, err)
 	}
 	// This greets the server, and after STARTTLS shakes hands.
-	if err := client.Hello("localhost"); err != nil {
+	if err := client.Hello(addressLiteral(conn.LocalAddr())); err != nil {
 		if a.needsStartTLS(a.SMTP) {
 			return nil, explainTLS(a.SMTP, err)
 		}
@@ -58,4 +59,14 @@ func (a Account) DialSMTP(ctx context.Context) (client *smtp.Client, err error) 
 		return client, try(sasl.NewLoginClient(a.SMTP.User, a.Password))
 	}
 	return client, try(sasl.NewPlainClient("", a.SMTP.User, a.Password))
+}
+
+// addressLiteral names a client that has no name in the DNS (RFC 5321 §4.1.4).
+// Servers that check the greeting refuse "localhost".
+func addressLiteral(local net.Addr) string {
+	end, _ := netip.ParseAddrPort(local.String()) // a TCP address always parses
+	if ip := end.Addr(); ip.Is6() {
+		return "[IPv6:" + ip.WithZone("").String() + "]"
+	}
+	return "[" + end.Addr().String() + "]"
 }
