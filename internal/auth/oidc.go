@@ -120,6 +120,14 @@ func (s SSO) Finish(ctx context.Context, h Handshake, answer url.Values) (Identi
 	if err := id.Claims(&claims); err != nil {
 		return Identity{}, fmt.Errorf("reading the provider's ID token: %w", err)
 	}
+	if claims.Verified == nil {
+		// Okta and Authelia keep the address for the UserInfo endpoint (OpenID Connect Core §5.4).
+		// If that fails there is no address, which only a first sign-in needs.
+		info, err := provider.UserInfo(withSSOClient(ctx), oauth2.StaticTokenSource(token))
+		if err == nil && info.Subject == id.Subject {
+			claims.Email, claims.Verified = info.Email, info.EmailVerified
+		}
+	}
 	who := Identity{ID: id.Issuer + " " + id.Subject}
 	if claims.Verified == true || claims.Verified == "true" {
 		who.VerifiedEmail = strings.Map(lowerASCII, claims.Email)
