@@ -13,7 +13,11 @@ import (
 
 // Schemas returns the JSON Schemas of the tool's arguments and result. MCP and
 // the OpenAPI document both publish these.
-func (t Tool) Schemas() (in, out *jsonschema.Schema) { return schemaFor(t.In), schemaFor(t.Out) }
+func (t Tool) Schemas() (in, out *jsonschema.Schema) {
+	in = schemaFor(t.In)
+	fitForModels(in)
+	return in, schemaFor(t.Out)
+}
 
 func schemaFor(t reflect.Type) *jsonschema.Schema {
 	special := map[reflect.Type]*jsonschema.Schema{
@@ -61,5 +65,24 @@ func allowOtherFields(schema *jsonschema.Schema) {
 	allowOtherFields(schema.Items)
 	for _, property := range schema.Properties {
 		allowOtherFields(property)
+	}
+}
+
+// fitForModels keeps a schema of arguments to what every model's API takes, as
+// runtimes pass it on and one refused tool fails the whole request. Gemini
+// refuses a list of types, and OpenAI an object without "properties".
+func fitForModels(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	if len(schema.Types) == 2 && schema.Types[0] == "null" {
+		schema.Type, schema.Types = schema.Types[1], nil
+	}
+	if schema.Type == "object" && schema.Properties == nil {
+		schema.Properties = map[string]*jsonschema.Schema{}
+	}
+	fitForModels(schema.Items)
+	for _, property := range schema.Properties {
+		fitForModels(property)
 	}
 }
