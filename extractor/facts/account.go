@@ -169,12 +169,14 @@ func (r *reader) references(amounts []Amount, dates []Date, accounts []Account) 
 }
 
 func (r *reader) codeAfter(m words.Match) (code, bool) {
-	const longest = 40
 	i := r.skip(m.To, numberWord)
 	if i > m.To && i < len(r.Tokens) && r.glued(i) { // the start of the code: N2207
 		i--
 	}
-	if i >= len(r.Tokens) || r.Tokens[i].Break >= words.Line && (i == m.To && !strings.Contains(r.Before(i), ":") || !r.governs(m, i)) || !r.standsAlone(m.From) {
+	if cell, ok := r.cellBelow(m); ok {
+		return r.codeAt(cell.Start, m, true)
+	}
+	if i >= len(r.Tokens) || r.Tokens[i].Break >= words.Line && (i == m.To && !strings.ContainsAny(r.Before(i), ":#") || !r.governs(m, i)) || !r.standsAlone(m.From) {
 		return code{}, false
 	}
 	announced := i > m.To || strings.ContainsAny(r.Before(i), "#:")
@@ -187,7 +189,14 @@ func (r *reader) codeAfter(m words.Match) (code, bool) {
 	} else if strings.ContainsAny(gap, ",;") {
 		return code{}, false
 	}
-	s, start := r.Source, r.start(i)
+	return r.codeAt(r.start(i), m, announced)
+}
+
+// codeAt reads the code that cue m names, at a byte offset. Only one announced
+// by "no." or the like may be short.
+func (r *reader) codeAt(start int, m words.Match, announced bool) (code, bool) {
+	const longest = 40
+	s := r.Source
 	end, digits := start, 0
 	for ; end < len(s) && end-start <= longest; end++ {
 		c := s[end]

@@ -3,6 +3,7 @@ package facts
 import (
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Amounts returns the sums of money in text, in order. A number without a
@@ -120,7 +121,17 @@ func (r *reader) opensAmount(offset int) bool {
 // dollar stands for a $ that nothing has yet narrowed to one country's.
 const dollar = "$"
 
-var symbols = [...]struct{ sign, code string }{{"€", "EUR"}, {"$", dollar}, {"£", "GBP"}, {"¥", "JPY"}, {"₹", "INR"}}
+type symbol struct{ sign, code string }
+
+var symbols = [...]symbol{{"€", "EUR"}, {"$", dollar}, {"£", "GBP"}, {"¥", "JPY"}, {"₹", "INR"}}
+
+// symbolsLike returns the symbols, or none if c is no byte of one, as beside most numbers.
+func symbolsLike(c byte) []symbol {
+	if c != '$' && c < utf8.RuneSelf {
+		return nil
+	}
+	return symbols[:]
+}
 
 var dollars = [...]struct{ prefix, code string }{
 	{"US", "USD"}, {"A", "AUD"}, {"AU", "AUD"}, {"C", "CAD"}, {"CA", "CAD"}, {"NZ", "NZD"}, {"MX", "MXN"}, {"R", "BRL"}, {"S", "SGD"}, {"HK", "HKD"},
@@ -131,10 +142,10 @@ const blanks = " \t\u00a0\u202f"
 // currencyBefore returns the currency written before token i, and where it starts.
 func (r *reader) currencyBefore(i int) (code string, start int) {
 	gap := r.Before(i)
-	if gap != " " {
+	if len(gap) > 1 {
 		gap = strings.TrimRight(strings.TrimSuffix(strings.TrimRight(gap, blanks), "."), blanks) // "€. 100"
 	}
-	for _, s := range symbols {
+	for _, s := range symbolsLike(byteAt(gap, len(gap)-1)) {
 		if !strings.HasSuffix(gap, s.sign) || strings.HasPrefix(r.Before(i)[len(gap):], ".") && s.code != "EUR" {
 			continue
 		}
@@ -151,7 +162,7 @@ func (r *reader) currencyBefore(i int) (code string, start int) {
 		}
 		return s.code, start
 	}
-	if m, ok := r.At(i-1, currency); ok && m.To == i && (r.adjacent(i) || strings.Trim(r.Before(i), blanks) == ":") {
+	if m, ok := r.At(i-1, currency); ok && m.To == i && (r.adjacent(i) || strings.Trim(r.Before(i), blanks+")") == ":") {
 		return m.Value, r.start(i - 1)
 	}
 	return "", 0
@@ -161,7 +172,7 @@ func (r *reader) currencyBefore(i int) (code string, start int) {
 func (r *reader) currencyAfter(i int) (code string, end int) {
 	if gap := r.Before(i); len(gap) > 1 || gap == dollar {
 		gap = strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(gap, ",-"), ".-"), blanks)
-		for _, s := range symbols {
+		for _, s := range symbolsLike(byteAt(gap, 0)) {
 			if strings.HasPrefix(gap, s.sign) {
 				return s.code, r.end(i-1) + len(r.Before(i)) - len(gap) + len(s.sign)
 			}

@@ -63,7 +63,6 @@ func (r *reader) timeAt(i int, d *Date) (to int, ok bool) {
 		end, hasEnd = r.clockAt(m.To)
 	} else if gap := strings.TrimSpace(r.Before(start.to)); gap == "-" || gap == "–" {
 		end, hasEnd = r.clockAt(start.to)
-
 	}
 	if !start.certain && !introduced && (!hasEnd || !end.certain) {
 		return 0, false

@@ -56,15 +56,20 @@ func (r *reader) dates() []Date {
 			d.tokens.from = m.From
 		}
 		_, byThen := r.cueBefore(d.tokens.from, 0, deadline)
-		d.Deadline = d.Deadline || byThen || r.isDue(d.tokens.from, found[:i])
+		_, inColumn := r.headed(d.Span, dueWord)
+		d.Deadline = d.Deadline || byThen || inColumn || r.isDue(d.tokens, found[:i])
 	}
 	r.addTimes(found)
 	return found
 }
 
-// isDue reports whether the date at token i is the first after a word such as "deadline".
-func (r *reader) isDue(i int, earlier []Date) bool {
-	m, ok := r.cueBefore(i, 7, dueWord)
+// isDue reports whether the date at t is the first after a word such as
+// "deadline", or stands just before one such as "is the deadline".
+func (r *reader) isDue(t tokenRange, earlier []Date) bool {
+	if m, ok := r.At(t.to, dueWord); ok && m.Value == "behind" && r.Tokens[t.to].Break == words.NoBreak {
+		return true
+	}
+	m, ok := r.cueBefore(t.from, 7, dueWord)
 	return ok && (len(earlier) == 0 || earlier[len(earlier)-1].tokens.from < m.From)
 }
 

@@ -30,7 +30,7 @@ func Find(m Message) Summary {
 	subject := scan(Clip(m.Subject, MaxQuote), m.Date)
 	s := Summary{Invoice: invoiceOf(m, v, subject), Event: v.event(subject)}
 	w := v.wish(m.Bulk, subject)
-	if bill, owed := v.owed(s.Invoice, subject); owed && bill.outranks(w) {
+	if bill := v.owed(s.Invoice, subject, w); bill.outranks(w) {
 		w = bill
 	}
 	if w.kind != "" {

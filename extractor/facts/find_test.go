@@ -34,6 +34,7 @@ func TestRequests(t *testing.T) {
 			"Please find attached the minutes. Let me know if you have any questions.",
 			"If you have any questions, please contact us.",
 			"Our bank details have not changed.",
+			"This letter replaces the last. Your card on file is for account 884211.",
 			"We will never tell you of a change of bank details by email.",
 			"IBAN: DE89 3704 0044 0532 0130 00\n\nBeware of mail that gives new bank details.",
 			"See https://example.com/a?b=c for more. Please do not reply.",
@@ -127,6 +128,7 @@ func TestLongSentenceIsQuotedAroundItsValue(t *testing.T) {
 func FuzzFind(f *testing.F) {
 	f.Add("Fattura", bill)
 	f.Add("Call", "Can we meet next Friday at 3pm? Pay $1.5M to account 8842 by the 15th, please. PO-77, net 30")
+	f.Add("Overdue", "Invoice | Due | Total\n--|--|--\nA-1 | 2027-03-31 | 5 €\nCould you check and pay it?")
 	f.Add("", "€ ? 1 de marzo a las 9-10 DE89 3704")
 	f.Fuzz(func(t *testing.T, subject, text string) {
 		subject, text = strings.ToValidUTF8(subject, ""), strings.ToValidUTF8(text, "")

@@ -17,6 +17,8 @@ func (v values) mainAmount() (best Amount, labelled bool) {
 		n := 0
 		if m, ok := v.cueBefore(v.tokenAt(a.Start), 4, total); ok && !overlapsAny(v.amounts, Span{v.end(m.To - 1), a.Start}) {
 			n = atoi(m.Value)
+		} else if m, ok := v.headed(a.Span, total); ok {
+			n = atoi(m.Value)
 		}
 		// Of two totals the later includes the tax.
 		if n > rank || n == rank && n > 1 {
@@ -94,30 +96,6 @@ func (v values) payee() string {
 		}
 	}
 	return cmp.Or(iban, plain)
-}
-
-// owed reports a bill that asks to be paid just by arriving, and the words to quote for it.
-func (v values) owed(bill *Invoice, subject values) (wish, bool) {
-	if bill == nil || bill.Amount == "" || bill.Due == "" && bill.Account == "" || subject.has(settled) {
-		return wish{}, false
-	}
-	var t tokenRange
-	for _, m := range v.cues {
-		// "If you have already paid, ignore this" settles nothing.
-		if m.Label == settled && !v.hasIn(v.around(m.From), boilerplate) {
-			return wish{}, false
-		}
-		if m.Label == invoiceWord && t.to == 0 {
-			t = tokenRange{m.From, m.To}
-		}
-	}
-	if d, ok := v.dueDate(); ok {
-		t = d.tokens
-	} else if a, _ := v.mainAmount(); a.Value != "" {
-		t.from = v.tokenAt(a.Start)
-		t.to = t.from + 1
-	}
-	return wish{kind: Pay, tokens: t}, t.to > 0
 }
 
 // event returns the meeting that the text gives a time for or, if its sentence

@@ -17,7 +17,7 @@ var languages embed.FS
 
 // The labels of the language files; lang/en.txt explains each.
 const (
-	// Looked up beside a number or another cue.
+	// Looked up beside a number or a cue, and so costing nothing elsewhere.
 	common words.Label = iota
 	currency
 	multiplier
@@ -36,7 +36,17 @@ const (
 	numberWord
 	link
 	verb
+	object
 	hint
+	determiner
+	conjunction
+	adjunct
+	courtesy
+	boilerplate
+	warning
+	attached
+	unlessPaid
+	charge
 	// Sought in the whole text.
 	weekday
 	relative
@@ -53,9 +63,8 @@ const (
 	settled
 	ask
 	request
-	courtesy
-	boilerplate
-	warning
+	overdue
+	mailing
 	change
 	eventWord
 	moved
@@ -67,9 +76,9 @@ const (
 )
 
 const labelNames = "common currency multiplier month date_filler date_preposition time_filler at half_day time_range not_time " +
-	"past following unit count number_word link verb hint " +
+	"past following unit count number_word link verb object hint determiner conjunction adjunct courtesy boilerplate warning attached unless_paid charge " +
 	"weekday relative within day_of_month named_time deadline due total account bank reference invoice settled " +
-	"ask request courtesy boilerplate warning change event moved cancelled location footer"
+	"ask request overdue mailing change event moved cancelled location footer"
 
 var grammar = sync.OnceValue(func() *words.Grammar {
 	g, err := words.Compile(languages, "lang/*.txt", strings.Fields(labelNames), words.Line)
@@ -203,6 +212,23 @@ func (r *reader) hasIn(t tokenRange, label words.Label) bool {
 	return ok
 }
 
+// lookUp returns the first match of label that starts within t. Unlike cueIn, it
+// takes any label, and time in proportion to t.
+func (r *reader) lookUp(t tokenRange, label words.Label) (words.Match, bool) {
+	for i := t.from; i < t.to; i++ {
+		if m, ok := r.At(i, label); ok {
+			return m, true
+		}
+	}
+	return words.Match{}, false
+}
+
+// near reports whether a match of label is in token i's part of its sentence.
+func (r *reader) near(i int, label words.Label) bool {
+	_, ok := r.lookUp(r.around(i), label)
+	return ok
+}
+
 // cueBefore returns the nearest cue with label that ends at most distance
 // tokens before token i, and governs it.
 func (r *reader) cueBefore(i, distance int, label words.Label) (words.Match, bool) {
@@ -223,7 +249,13 @@ func (r *reader) cueBefore(i, distance int, label words.Label) (words.Match, boo
 func (r *reader) governs(m words.Match, i int) bool {
 	const longestLabel = 4
 	s := r.sentence(m.From)
-	return s.holds(i) || s.to == i && (m.To == i || s.to-s.from <= longestLabel) && !strings.Contains(r.Before(i), ".")
+	return s.holds(i) || s.to == i && (m.To == i || s.to-s.from <= longestLabel) && !r.stopBefore(i)
+}
+
+// stopBefore reports whether a full stop stands before token i. A leader of
+// dots is none.
+func (r *reader) stopBefore(i int) bool {
+	return strings.Contains(r.Before(i), ".") && !strings.Contains(r.Before(i), "....")
 }
 
 // skip returns the first token from i on that is not part of a match of label.
@@ -278,6 +310,9 @@ func (r *reader) withPunctuation(t tokenRange, s Span) Span {
 	opening := before[len(strings.TrimRightFunc(before, notSpace)):]
 	closing := after[:len(after)-len(strings.TrimLeftFunc(after, notSpace))]
 	whole := r.span(t)
+	if _, end := r.currencyAfter(t.to); r.Tokens[t.to-1].IsNumber() && end <= whole.End+len(after) { // "1,50 €"
+		s.End = max(s.End, end)
+	}
 	return Span{min(whole.Start-len(opening), s.Start), max(whole.End+len(closing), s.End)}
 }
 

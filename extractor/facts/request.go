@@ -25,24 +25,27 @@ func ChangesDetails(text string) bool {
 // bank account from any new account. A warning that goes on to give an account
 // is a change.
 func (r *reader) isChange(m words.Match, accounts []Account) bool {
-	if m.Value == "weak" && len(accounts) == 0 {
+	near := r.around(m.From)
+	if m.Value == "weak" && len(accounts) == 0 || m.Value == "beside" && !overlapsAny(accounts, r.span(near)) {
 		return false
 	}
-	near := r.around(m.From)
-	return !r.hasIn(near, warning) || overlapsAny(accounts, r.span(tokenRange{near.from, min(near.to+farthest/2, len(r.Tokens))}))
+	return !r.near(m.From, warning) || overlapsAny(accounts, r.span(tokenRange{near.from, min(near.to+farthest/2, len(r.Tokens))}))
 }
 
 // wish is one thing asked for.
 type wish struct {
 	kind   RequestKind
 	tokens tokenRange
-	// vague marks an ask that nothing put a name to.
+	// vague marks an ask that nothing put a name to. Any other outranks it.
 	vague bool
 }
 
 func (w wish) outranks(other wish) bool {
-	if other.kind == "" || w.vague != other.vague {
-		return other.kind == "" || other.vague
+	if w.kind == "" || other.kind == "" {
+		return w.kind != ""
+	}
+	if w.vague != other.vague {
+		return other.vague
 	}
 	return slices.Index(RequestKinds(), w.kind) < slices.Index(RequestKinds(), other.kind)
 }
@@ -50,28 +53,33 @@ func (w wish) outranks(other wish) bool {
 // wish returns the most consequential thing that the text asks for. Its kind is
 // empty if there is none.
 func (v values) wish(bulk bool, subject values) (best wish) {
+	list := bulk
+	bulk = bulk || v.has(mailing)
 	consider := func(w wish) {
-		if w.outranks(best) && (!bulk || w.kind != Answer && w.kind != Other) {
+		if w.kind == "" || bulk && w.kind == Other || list && w.vague {
+			return
+		}
+		if w = v.narrowed(w, subject); w.outranks(best) && (!bulk || w.kind != Answer) && !v.isFormula(w.tokens) {
 			best = w
 		}
 	}
 	for _, m := range v.cues {
-		w := wish{kind: RequestKind(m.Value), tokens: tokenRange{m.From, m.To}}
+		t := tokenRange{m.From, m.To}
 		switch {
 		case m.Label == change && v.isChange(m, v.accounts):
-			consider(wish{kind: ChangeDetails, tokens: w.tokens})
-		case m.Label != request && m.Label != ask || v.isFormula(w.tokens):
-		case m.Label == ask:
-			if w = v.asked(m); (!w.vague || m.Value != "weak") && !v.isFormula(w.tokens) {
-				consider(v.narrowed(w, subject))
-			}
-		default:
-			consider(v.narrowed(w, subject))
+			return wish{kind: ChangeDetails, tokens: t}
+		case best.kind == Pay: // only a change outranks it
+		case m.Label == request:
+			consider(wish{kind: RequestKind(m.Value), tokens: t})
+		case m.Label == ask && (!bulk || m.Value == plainAsk): // in a mailing, "Book your place" is an advertisement
+			consider(v.asked(m))
 		}
 	}
-	if !bulk {
+	if !list && best.kind != Pay {
 		for t := range v.questions {
-			consider(v.narrowed(wish{kind: Answer, tokens: t}, subject))
+			if best.kind == "" || best.kind == Answer || !t.holds(best.tokens.from) { // "Can you see to it?" wants no answer
+				consider(wish{kind: Answer, tokens: t})
+			}
 		}
 	}
 	return best
@@ -80,33 +88,12 @@ func (v values) wish(bulk bool, subject values) (best wish) {
 // isFormula reports whether t is mere politeness ("please find attached") or
 // stands in a footer.
 func (r *reader) isFormula(t tokenRange) bool {
-	for _, m := range r.cuesIn(r.around(t.from)) {
-		if m.Label == boilerplate || m.Label == courtesy && m.From < t.to && m.To > t.from {
+	for i := r.around(t.from).from; i < t.to; i++ {
+		if m, ok := r.At(i, courtesy); ok && m.To > t.from {
 			return true
 		}
 	}
-	return false
-}
-
-// asked names what a "please" asks for, by the first known verb from it on or,
-// if it ends its sentence, before it.
-func (r *reader) asked(m words.Match) wish {
-	reach := 6
-	if m.Value == "weak" {
-		reach = 2
-	}
-	near := r.around(m.From)
-	for _, search := range []tokenRange{{m.From, min(m.To+reach, near.to)}, {near.from, m.From}} {
-		for i := search.from; i < search.to; i++ {
-			if v, ok := r.At(i, verb); ok {
-				return wish{kind: RequestKind(v.Value), tokens: tokenRange{min(m.From, v.From), max(m.To, v.To)}}
-			}
-		}
-		if m.Value == "weak" || m.To < near.to && r.Tokens[m.To].Break == words.NoBreak {
-			break
-		}
-	}
-	return wish{kind: Other, tokens: tokenRange{m.From, m.To}, vague: true}
+	return r.near(t.from, boilerplate) || r.near(t.from, unlessPaid)
 }
 
 // narrowed gives a question or a vague ask the kind that its sentence is about:
@@ -116,26 +103,28 @@ func (v values) narrowed(w wish, subject values) wish {
 		return w
 	}
 	near := v.around(w.tokens.from)
-	var about []RequestKind
+	about := make([]string, 0, 8)
 	for i := near.from; i < near.to; i++ {
 		if m, ok := v.At(i, hint); ok {
-			about = append(about, RequestKind(m.Value))
+			about, i = append(about, m.Value), m.To-1
 		}
 	}
+	says := func(value string) bool { return slices.Contains(about, value) }
 	// The times on offer may be in the sentence before.
-	context := v.span(tokenRange{v.around(max(near.from-1, 0)).from, near.to})
+	wider := tokenRange{v.around(max(near.from-1, 0)).from, near.to}
+	context := v.span(wider)
+	meeting := v.hasIn(wider, eventWord) || subject.has(eventWord) || subject.has(moved)
 	dated := overlapsAny(v.dates, context)
-	meeting := v.has(eventWord) || subject.has(eventWord) || subject.has(moved)
 	switch {
-	case w.vague && slices.Contains(about, Pay) && (overlapsAny(v.amounts, context) || len(v.accounts) > 0):
+	case says("pay"):
 		w.kind = Pay
-	case slices.Contains(about, Schedule):
+	case says("schedule"), says("time") && (meeting || dated && !says("answer") && !says("confirm")):
 		w.kind = Schedule
-	case slices.Contains(about, Confirm):
+	case says("confirm") && !says("answer"):
 		w.kind = Confirm
-	case w.vague && slices.Contains(about, Send):
+	case says("send"):
 		w.kind = Send
-	case !w.vague && dated && (meeting || v.timedIn(context)) && !slices.Contains(about, Answer):
+	case !w.vague && !says("answer") && (meeting && overlapsAny(v.dates, v.span(near)) || v.timedIn(context)):
 		w.kind = Schedule
 	default:
 		return w
@@ -162,7 +151,7 @@ func (r *reader) questions(yield func(tokenRange) bool) {
 		next := r.tokenAt(at)
 		// A ? inside an address is followed by more of it.
 		if next > 0 && (next == len(r.Tokens) || strings.ContainsFunc(r.Source[at:max(at, r.start(next))], unicode.IsSpace)) {
-			if t := (tokenRange{r.around(next - 1).from, next}); t.to-t.from > 1 && !r.isFormula(t) {
+			if t := (tokenRange{r.around(next - 1).from, next}); !r.isFormula(t) {
 				if n++; !yield(t) {
 					return
 				}

@@ -66,9 +66,11 @@ type choices struct {
 
 // Compile reads one language from each file of fsys that matches glob. No
 // phrase will match across a pause as strong as reach. A line is a comment
-// (# …), a set or a phrase; an indented line continues the one before.
+// (# …), a set, a list of endings or a phrase; an indented line continues the
+// one before.
 //
-//	$verb = send forward pass_on shar{e,es}
+//	@e = e es ing
+//	$verb = send{,s} pass_on {shar,provid}{@e}
 //	label value: ^please $verb ..3 the? password|$secret
 //
 // In a choice, _ joins words, braces list endings and # is any number. The set
@@ -91,7 +93,7 @@ func Compile(fsys fs.FS, glob string, labels []string, reach Break) (*Grammar, e
 		if err != nil {
 			return nil, err
 		}
-		c := compiler{g: g, labels: labels, sets: map[string]choices{}, language: strings.TrimSuffix(path.Base(file), path.Ext(file))}
+		c := compiler{g: g, labels: labels, sets: map[string]choices{}, endings: map[string][]string{}, language: strings.TrimSuffix(path.Base(file), path.Ext(file))}
 		for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(string(data), "\n  |", "|"), "\n  ", " ")) {
 			if err := c.line(strings.Fields(line)); err != nil {
 				return nil, fmt.Errorf("%s: %q: %w", file, strings.TrimSpace(line), err)
@@ -172,6 +174,7 @@ type compiler struct {
 	labels   []string
 	language string
 	sets     map[string]choices
+	endings  map[string][]string
 	phrases  []*Phrase
 }
 
@@ -180,6 +183,10 @@ func (c *compiler) line(fields []string) (err error) {
 		return nil
 	}
 	if len(fields) > 2 && fields[1] == "=" {
+		if fields[0][0] == '@' {
+			c.endings[fields[0]] = fields[2:]
+			return nil
+		}
 		c.sets[fields[0]], err = c.choices(fields[2:])
 		return err
 	}
@@ -257,7 +264,13 @@ func (c *compiler) expand(all *choices, choice string) error {
 		if !ok {
 			return errors.New("a brace is not closed")
 		}
-		for ending := range strings.SplitSeq(endings, ",") {
+		list := strings.Split(endings, ",")
+		if strings.HasPrefix(endings, "@") {
+			if list, ok = c.endings[endings]; !ok {
+				return fmt.Errorf("the endings %s are not defined above", endings)
+			}
+		}
+		for _, ending := range list {
 			if err := c.expand(all, stem+ending+tail); err != nil {
 				return err
 			}

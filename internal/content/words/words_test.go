@@ -14,6 +14,7 @@ func TestNotation(t *testing.T) {
 	for _, tt := range []struct{ grammar, text, want string }{
 		{"x: caffe", "un CAFFÈ, due caffettiere", "CAFFÈ"},
 		{"$v = pag{a,are} set_up\nx: $v|send\n  |post it", "paga it; set-up it; post it; pag it", "paga it|set-up it|post it"},
+		{"@a = a are{,lo}\nx: {pag,sald}{@a}", "paga, saldare, pagarelo, pago", "paga|saldare|pagarelo"},
 		{"x: send the? file", "send file, send the file, send a file", "send file|send the file"},
 		{"x: send ..2 file", "send my old file; send my very old file; send it. File", "send my old file"},
 		{"x: room #", "room 12, room b", "room 12"},
@@ -41,7 +42,7 @@ func TestNotation(t *testing.T) {
 
 func TestBadGrammar(t *testing.T) {
 	for source, want := range map[string]string{
-		"y: a": "unknown label", "x: $missing": "not defined", "x: a{b": "brace", "x: a? b": "must begin", "a b c": "neither", "x: a||b": "no word",
+		"y: a": "unknown label", "x: $missing": "not defined", "x: a{@b}": "not defined", "x: a{b": "brace", "x: a? b": "must begin", "a b c": "neither", "x: a||b": "no word",
 	} {
 		if _, err := compile(source); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "xx.txt") {
 			t.Errorf("%q gives %v, want %q", source, err, want)

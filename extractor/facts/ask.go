@@ -1,0 +1,141 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+
+	"chiusa/internal/content/words"
+)
+
+// The ways of asking, which are the values of an ask in the language files.
+const (
+	plainAsk = ""      // "please": asks for something, whatever follows
+	modalAsk = "modal" // "puoi": a plain ask in a question, and often an offer elsewhere
+	dutyAsk  = "duty"  // "must be": asks only with a known verb or a deadline
+	orderAsk = "order" // "Send the…": the verb itself, in the imperative
+	needAsk  = "need"  // "we are missing": asks only if a known object follows
+	lackAsk  = "lack"  // "I need the": wants a thing sent, unless its object says otherwise
+)
+
+// asked names what an ask wants, from its verb and that verb's object. The kind
+// is empty if it turns out to want nothing.
+func (v values) asked(m words.Match) wish {
+	t, near := tokenRange{m.From, m.To}, v.around(m.From)
+	if m.Value == needAsk || m.Value == lackAsk {
+		kind, named := v.objectAfter(m.To, near)
+		if !named && m.Value == lackAsk {
+			return wish{kind: Send, tokens: t, vague: true}
+		}
+		return wish{kind: kind, tokens: t}
+	}
+	plain := m.Value == plainAsk || m.Value == modalAsk && strings.Contains(v.Before(near.to), "?")
+	reach := 2
+	if plain {
+		reach = 7
+	} else if m.Value == orderAsk {
+		reach = 0
+	}
+	action, ok := v.verbIn(tokenRange{m.From, min(m.To+reach, near.to)})
+	if !ok && plain && (m.To >= near.to || v.Tokens[m.To].Break != words.NoBreak) { // "Send it, please."
+		action, ok = v.verbIn(tokenRange{near.from, m.From})
+	}
+	switch {
+	case ok:
+		w := v.mostOf(v.meaning(action, near), tokenRange{action.To, near.to})
+		if m.Value == modalAsk && !plain && w.kind == Other {
+			return wish{}
+		}
+		w.tokens = tokenRange{min(m.From, action.From), max(m.To, action.To)}
+		return w
+	case plain: // "A copy of the lease, please."
+		if o, ok := v.lookUp(near, object); ok && (o.From < m.From || o.From <= m.To+2) {
+			return wish{kind: RequestKind(o.Value), tokens: t, vague: true}
+		}
+		return wish{kind: Other, tokens: t, vague: true}
+	case m.Value == orderAsk:
+		return wish{kind: v.mostOf(wish{kind: Other}, tokenRange{m.To, near.to}).kind, tokens: t}
+	case m.Value == dutyAsk && v.hasIn(near, deadline):
+		return wish{kind: Other, tokens: t, vague: true}
+	}
+	return wish{}
+}
+
+// verbIn returns the first verb within t. "The transfer" is none.
+func (r *reader) verbIn(t tokenRange) (words.Match, bool) {
+	for {
+		m, ok := r.lookUp(t, verb)
+		if !ok {
+			return m, false
+		}
+		if d, ok := r.At(m.From-1, determiner); !ok || d.Language != m.Language || r.Tokens[m.From].Break != words.NoBreak {
+			return m, true
+		}
+		t.from = m.From + 1
+	}
+}
+
+// mostOf returns the most consequential of best and the verbs joined on within rest:
+// "check it and pay", "call us to book a visit".
+func (v values) mostOf(best wish, rest tokenRange) wish {
+	for i := rest.from; i < rest.to-1; i++ {
+		if and, ok := v.At(i, conjunction); ok {
+			if next, ok := v.At(and.To, verb); ok {
+				if w := v.meaning(next, tokenRange{next.From, rest.to}); w.outranks(best) {
+					best = w
+				}
+			}
+		}
+	}
+	return best
+}
+
+// meaning reads a verb with its object: "send the deposit" is to pay, and "send
+// your availability" to schedule.
+func (v values) meaning(action words.Match, near tokenRange) wish {
+	thing, named := v.objectAfter(action.To, near)
+	either := func(otherwise RequestKind, kinds ...RequestKind) wish {
+		if slices.Contains(kinds, thing) {
+			return wish{kind: thing}
+		}
+		return wish{kind: otherwise}
+	}
+	switch action.Value {
+	case "give":
+		return either(Send, Pay, Schedule, Confirm, Answer, Other)
+	case "make":
+		return either(Other, Pay, Schedule, Confirm, Send)
+	case "do":
+		if o, ok := v.lookUp(tokenRange{near.from, action.From}, object); ok && !named && o.Value == string(Pay) { // "Payment must be made"
+			return wish{kind: Pay}
+		}
+		w := either(Other, Pay, Schedule, Confirm)
+		w.vague = w.kind == Other // "see to it" leaves the rest of the message to say what
+		return w
+	case "move":
+		if !named && overlapsAny(v.dates, v.span(near)) && v.has(eventWord) {
+			return wish{kind: Schedule}
+		}
+		return either(Other, Pay, Schedule)
+	}
+	return wish{kind: RequestKind(action.Value)}
+}
+
+// objectAfter returns the kind of request that the first known thing from token
+// i on stands for. A sum of money stands for paying.
+func (v values) objectAfter(i int, near tokenRange) (RequestKind, bool) {
+	const reach = 6
+	for to := min(i+reach, near.to); i < to; i++ {
+		if m, ok := v.At(i, object); ok {
+			return RequestKind(m.Value), true
+		}
+		if overlapsAny(v.amounts, Span{v.start(i), v.end(i)}) {
+			return Pay, true
+		}
+		_, joins := v.At(i, conjunction)
+		_, aside := v.At(i, adjunct) // "send it before the meeting"
+		if joins || aside {
+			break
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,117 @@
+package facts
+
+import (
+	"slices"
+
+	"chiusa/internal/content/words"
+)
+
+// A claim is how plainly a message wants money without asking for it.
+type claim int
+
+const (
+	noClaim claim = iota
+	// A mention is a bill's sum, which makes "could you see to this?" mean paying.
+	mention
+	// A presentation yields to anything asked in so many words.
+	presentation
+	// A demand is a late bill, or one that says how much and when or where.
+	demand
+)
+
+// owed returns the wish of a bill or a reminder, which asks to be paid just by arriving.
+func (v values) owed(bill *Invoice, subject values, asked wish) wish {
+	needed := presentation
+	if asked.vague {
+		needed = mention
+	} else if asked.kind != "" {
+		needed = demand
+	}
+	c := v.claim(bill, subject)
+	if c < needed || subject.isSettled(c) || v.isSettled(c) {
+		return wish{}
+	}
+	if t := v.billWords(); t.to > 0 {
+		return wish{kind: Pay, tokens: t}
+	}
+	return wish{}
+}
+
+func (v values) claim(bill *Invoice, subject values) claim {
+	all := tokenRange{0, len(v.Tokens)}
+	late := v.has(overdue) || subject.has(overdue)
+	name, named := v.cueIn(all, invoiceWord)
+	if bill == nil {
+		bill = &Invoice{}
+		if !named && !subject.has(invoiceWord) {
+			return v.chargeClaim(late)
+		}
+	}
+	priced := bill.Amount != ""
+	switch {
+	case late, priced && (bill.Due != "" || bill.Account != ""):
+		return demand
+	case named && v.near(name.From, attached), bill.Number != "" && bill.Due != "":
+		return presentation
+	case !priced:
+		return noClaim
+	}
+	if _, ok := v.lookUp(v.around(0), attached); ok {
+		return presentation
+	}
+	return max(mention, v.chargeClaim(late))
+}
+
+// chargeClaim weighs a sum that comes with no invoice: a fee, rent, a fine. In a
+// long text the words for it meet by chance.
+func (v values) chargeClaim(late bool) claim {
+	const longest = 250 // tokens
+	if len(v.amounts) == 0 || len(v.Tokens) > longest {
+		return noClaim
+	}
+	_, payable := v.dueDate()
+	payable = payable || late || len(v.accounts) > 0
+	charged := false
+	for i := range v.Tokens {
+		switch m, ok := v.At(i, charge); {
+		case !ok:
+		case m.Value == "offer":
+			return noClaim
+		case m.Value == "account":
+			payable = true
+		default:
+			charged = charged || overlapsAny(v.amounts, v.span(v.around(i)))
+		}
+	}
+	if charged && payable {
+		return presentation
+	}
+	return noClaim
+}
+
+// isSettled reports whether the text says that nothing is to be paid. Weak words
+// such as "thanks for your order" do not undo a demand.
+func (v values) isSettled(c claim) bool {
+	return slices.ContainsFunc(v.cues, func(m words.Match) bool {
+		// "If you have already paid, ignore this" settles nothing.
+		return m.Label == settled && (m.Value != "weak" || c < demand) && !v.near(m.From, unlessPaid)
+	})
+}
+
+// billWords returns the words to quote for a bill, if the text has any.
+func (v values) billWords() tokenRange {
+	all := tokenRange{0, len(v.Tokens)}
+	if d, ok := v.dueDate(); ok {
+		return d.tokens
+	}
+	if a, _ := v.mainAmount(); a.Value != "" {
+		i := v.tokenAt(a.Start)
+		return tokenRange{i, i + 1}
+	}
+	for _, label := range []words.Label{overdue, invoiceWord, attached} {
+		if m, ok := v.lookUp(all, label); ok {
+			return tokenRange{m.From, m.To}
+		}
+	}
+	return tokenRange{}
+}
