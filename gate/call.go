@@ -44,6 +44,8 @@ type Call struct {
 type Known struct {
 	// Guarded lists the folders that hold chiusa's own data.
 	Guarded []string
+	// Skills lists the names of the folder that the shared skills were deployed from.
+	Skills []string
 	// Marks holds at least those that overlap the call's paths.
 	Marks []Mark
 	// Grants are the widened approvals in force for the session.

@@ -109,7 +109,7 @@ func (j *judgement) classifyChange(e effect, p place) {
 		f.Class, f.What = ClassGuarded, whatHooks
 	case path.Base(p.name) == "chiusa" && strings.HasSuffix(path.Dir(p.name), "bin"):
 		f.Class, f.What = ClassGuarded, "the chiusa program"
-	case touches(j.policy.skills):
+	case touches(j.policy.skills, folders(j.known.Skills...)):
 		f.Class, f.What = ClassGuarded, "the shared skills, which only a deploy changes"
 	case e.Kind == shell.Write && touches(j.policy.public, known.public):
 		f.Class, f.What = ClassSend, "a write into a folder that others can read"

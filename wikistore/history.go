@@ -50,7 +50,7 @@ func (s *Store) Log(ctx context.Context, q db.Querier, f LogFilter) ([]Revision,
 	} else if f.Path != "" && f.Branch == Quarantine {
 		where = ofProposals + `path = $5)`
 	}
-	limit := limited(f.Limit)
+	limit := Limited(f.Limit)
 	rows, err := db.All(ctx, q, scanRow, selectRows+`AND r.branch = $2 AND r.seq < $3 `+where+` ORDER BY r.seq DESC LIMIT $4`,
 		f.Branch, f.Before, limit+1, subject)
 	if err != nil {
@@ -199,7 +199,7 @@ type Folder struct {
 
 // Browse lists a folder without reading through the folders in it.
 func (s *Store) Browse(ctx context.Context, q db.Querier, folder, after string, limit int) (Folder, error) {
-	prefix, err := folderPrefix(folder)
+	prefix, err := FolderPrefix(folder)
 	if err != nil {
 		return Folder{}, err
 	}
@@ -215,7 +215,7 @@ func (s *Store) Browse(ctx context.Context, q db.Querier, folder, after string, 
 		if err != nil {
 			return Folder{}, err
 		}
-		if len(pages)+len(listing.Folders) >= limited(limit) {
+		if len(pages)+len(listing.Folders) >= Limited(limit) {
 			listing.Next = from
 			break
 		}

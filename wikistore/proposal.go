@@ -188,7 +188,7 @@ func (s *Store) Proposals(ctx context.Context, q db.Querier, state State, before
 	const matching = ` $2 IN ('', p.state) AND p.seq < $3 `
 	rows, err := db.All(ctx, q, scanProposed, selectProposals+`AND`+matching+`AND p.seq >= (SELECT MIN(seq) FROM
 		(SELECT p.seq FROM wiki_proposals p WHERE p.workspace = $1 AND`+matching+`ORDER BY p.seq DESC LIMIT $4) stretch)
-		ORDER BY p.seq DESC, p.id`, state, before, limited(limit))
+		ORDER BY p.seq DESC, p.id`, state, before, Limited(limit))
 	list := make([]Proposal, len(rows))
 	for i, p := range rows {
 		if err := s.check(ctx, q, p.row); err != nil && !errors.Is(err, ErrWithheld) {

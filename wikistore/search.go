@@ -1,6 +1,7 @@
 package wikistore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -16,6 +17,9 @@ const (
 	DefaultResults = 10
 	MaxResults     = 100
 )
+
+// LimitedResults returns how many results a search that asks for limit gives at most.
+func LimitedResults(limit int) int { return min(cmp.Or(max(limit, 0), DefaultResults), MaxResults) }
 
 // pageIndex is the current files of both branches, indexed in memory. It is
 // made on first use and brought up to the journal before each query, so writes
@@ -124,13 +128,10 @@ type Hit struct {
 // Search returns the pages that best match the words of text. Pages outside
 // the view have no part in the ranking.
 func (v View) Search(ctx context.Context, text string, limit int) ([]Hit, error) {
-	if limit <= 0 {
-		limit = DefaultResults
-	}
 	query := search.ParseQuery(text)
 	var paths []string
 	err := v.withIndex(ctx, func(x *search.Index, visible search.Visible) {
-		paths = x.Search(query, visible, min(limit, MaxResults))
+		paths = x.Search(query, visible, LimitedResults(limit))
 	})
 	hits := []Hit{}
 	for _, path := range paths {

@@ -19,7 +19,8 @@ const (
 	MaxLimit     = 1000
 )
 
-func limited(limit int) int { return min(cmp.Or(max(limit, 0), DefaultLimit), MaxLimit) }
+// Limited returns how many pages a list that asks for limit gives at most.
+func Limited(limit int) int { return min(cmp.Or(max(limit, 0), DefaultLimit), MaxLimit) }
 
 // View is the wiki as one reader may know it. What is outside a view answers
 // exactly as if it had never been written.
@@ -158,8 +159,8 @@ type Listing struct {
 // afterAll sorts after every path.
 const afterAll = "\U0010ffff"
 
-// folderPrefix returns what the folds of a folder's pages start with.
-func folderPrefix(folder string) (string, error) {
+// FolderPrefix returns what the folds of a folder's pages start with.
+func FolderPrefix(folder string) (string, error) {
 	if folder = strings.Trim(folder, "/"); folder == "" || folder == "." {
 		return "", nil
 	}
@@ -170,7 +171,7 @@ func folderPrefix(folder string) (string, error) {
 // List returns the pages in and below a folder that come after a path, in order
 // of path without regard to case. Pages that fail their check are left out.
 func (v View) List(ctx context.Context, folder, after string, limit int) (Listing, error) {
-	rows, next, err := v.rows(ctx, folder, after, limited(limit))
+	rows, next, err := v.rows(ctx, folder, after, Limited(limit))
 	if err != nil {
 		return Listing{}, err
 	}
@@ -179,7 +180,7 @@ func (v View) List(ctx context.Context, folder, after string, limit int) (Listin
 }
 
 func (v View) rows(ctx context.Context, folder, after string, limit int) (rows []*row, next string, err error) {
-	prefix, err := folderPrefix(folder)
+	prefix, err := FolderPrefix(folder)
 	if err == nil && after != "" {
 		after, err = page.CleanPath(after)
 	}

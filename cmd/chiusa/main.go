@@ -40,6 +40,8 @@ type cli struct {
 	dmarcCommands `embed:"" group:"Domains"`
 
 	Workspaces   workspaceCmd `cmd:"" name:"workspace" group:"Administration" help:"Make and list workspaces."`
+	Board        boardCmd     `cmd:"" group:"Administration" help:"Read posts between workspaces, and say who may post to whom."`
+	Skills       skillsCmd    `cmd:"" group:"Administration" help:"Deploy the skills that every workspace reads."`
 	userCommands `embed:"" group:"Administration"`
 	opsCommands  `embed:"" group:"Administration"`
 }

@@ -31,6 +31,8 @@ var mayImport = map[string]string{
 	"outbox":    "db provenance",
 	"answers":   "db",
 	"archive":   "db",
+	"board":     "db",
+	"skills":    "db wikistore",
 	"alert":     "db provenance notify",
 	"wikistore": "db provenance ledger",
 	"lock":      "db provenance gate canary llm",

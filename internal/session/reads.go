@@ -15,6 +15,7 @@ type Kind string
 const (
 	OutsideSource Kind = "source"  // a provenance.Source
 	PageRevision  Kind = "page"    // path@revision
+	Skill         Kind = "skill"   // a deployed skill, by its hash
 	Context       Kind = "context" // another session, whose history this one holds
 )
 

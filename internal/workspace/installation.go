@@ -18,6 +18,7 @@ import (
 
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
+	"chiusa/internal/skills"
 )
 
 // DefaultName is the workspace that every installation has.
@@ -52,6 +53,7 @@ type Installation struct {
 	log        *slog.Logger
 	main, mail *db.DB
 	limits     rateLimits
+	skills     skills.Cache
 	ops        opsState
 
 	mu         sync.Mutex
@@ -77,6 +79,12 @@ func Open(ctx context.Context, options Options) (_ *Installation, err error) {
 	config := db.Config{Schema: db.Main, Dir: options.Dir, URL: options.DatabaseURL, SecretKey: secretKey, Intercept: options.Intercept}
 	if in.main, err = db.Open(ctx, config); err != nil {
 		return nil, err
+	}
+	if err = in.main.CheckSecretKey(ctx); errors.Is(err, db.ErrWrongSecretKey) {
+		err = fmt.Errorf("%s is not this database's key, so %w", filepath.Join(options.Dir, SecretKeyFile), err)
+	}
+	if err != nil {
+		return nil, errors.Join(err, in.main.Close())
 	}
 	config.Schema = db.Mail
 	if in.mail, err = db.Open(ctx, config); err != nil {

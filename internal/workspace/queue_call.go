@@ -112,7 +112,7 @@ func (callKind) show(ctx context.Context, p *Person, view *ItemView) error {
 		return err
 	}
 	call.Args, call.Arguments = held.Call.Args, gate.Read(gate.DefaultPolicy(), held.Call).Arguments()
-	if view.State != review.Pending {
+	if view.State != review.Pending || held.Post {
 		return nil
 	}
 	if held.Decision.Steered {
@@ -192,6 +192,9 @@ func (callKind) approve(ctx context.Context, d *decision, approval Approval) err
 	}
 	if held.Archive != nil {
 		return d.approveArchive(ctx, held, approval.Call.Keep, widened)
+	}
+	if held.Post {
+		return d.approvePost(ctx, held, widened)
 	}
 	if stale, err := d.w.staleCall(ctx, d.tx, held); err != nil || stale != "" {
 		return cmp.Or(err, refuse(Conflict, "%s; reject the item, or change the policy", stale))

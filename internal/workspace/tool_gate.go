@@ -122,6 +122,11 @@ func (w *Workspace) prepare(ctx context.Context, policy *gate.Policy, call gate.
 		}
 	}
 	h := w.hear(gate.Read(policy, call))
+	deployed, err := w.in.Skills(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h.known.Skills = deployed.Folders
 	scanner, files, err := w.lock.Scanner(ctx, w.db)
 	if h.known.DecoyFiles = files; scanner != nil {
 		_, h.known.Decoy = scanner.Find(append(gate.Texts(call.Args), call.Tool)...)

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"chiusa/internal/auth"
 	"chiusa/internal/provenance"
@@ -99,6 +100,9 @@ type WikiReadArgs struct {
 // WikiRead is the tool wiki_read.
 func (a *Agent) WikiRead(ctx context.Context, args WikiReadArgs) (PageText, error) {
 	return perform(ctx, a, "wiki_read", auth.ScopeWiki, func(t *turn) (PageText, error) {
+		if inSkills(args.Path) {
+			return t.readSkill(ctx, args.Path)
+		}
 		p, err := t.view(args.Reach).Read(ctx, args.Path)
 		if errors.Is(err, wikistore.ErrNotFound) {
 			if err := t.setBase(ctx, args.Path, wikistore.Revision{}); err != nil {
@@ -123,6 +127,7 @@ func recordedIfRefusal(err error) error {
 // WikiBoot is the result of wiki_boot.
 type WikiBoot struct {
 	Pages   []PageText `json:"pages"`
+	Skills  []string   `json:"skills,omitempty" jsonschema:"the operator's shared skills; read one with wiki_read when its name fits your task"`
 	Tainted bool       `json:"tainted" jsonschema:"this session has seen outside data, so its writes wait for a person"`
 }
 
@@ -138,6 +143,13 @@ func (a *Agent) WikiBoot(ctx context.Context, _ struct{}) (WikiBoot, error) {
 			if boot.Pages[i], err = t.readWhole(ctx, p); err != nil {
 				return WikiBoot{}, err
 			}
+		}
+		set, err := t.skills(ctx)
+		if err != nil {
+			return WikiBoot{}, err
+		}
+		for _, skill := range set.Skills {
+			boot.Skills = append(boot.Skills, skill.Path)
 		}
 		return boot, nil
 	})
@@ -166,6 +178,7 @@ func (a *Agent) WikiList(ctx context.Context, args WikiListArgs) (WikiList, erro
 		if err != nil {
 			return WikiList{}, recordedIfRefusal(wikiRefusal(err))
 		}
+		listing.Pages = slices.DeleteFunc(listing.Pages, func(r wikistore.Revision) bool { return inSkills(r.Path) })
 		t.showNames(listing.Pages)
 		if err := t.notePrivateRead(ctx); err != nil {
 			return WikiList{}, err
@@ -173,6 +186,9 @@ func (a *Agent) WikiList(ctx context.Context, args WikiListArgs) (WikiList, erro
 		list := WikiList{Pages: make([]PageHead, len(listing.Pages)), Cursor: listing.Next}
 		for i, revision := range listing.Pages {
 			list.Pages[i] = headOf(revision)
+		}
+		if err := t.listSkills(ctx, &list, args); err != nil {
+			return WikiList{}, err
 		}
 		if !t.state.Tainted() && !args.IncludeUntrusted {
 			list.Hidden, err = t.w.wiki.Hidden(ctx, t.tx, t.key.ID)
@@ -229,10 +245,15 @@ func (a *Agent) WikiSearch(ctx context.Context, args WikiSearchArgs) (WikiResult
 	}
 	return perform(ctx, a, "wiki_search", auth.ScopeWiki, func(t *turn) (WikiResults, error) {
 		hits, err := t.view(args.Reach).Search(ctx, args.Query, args.Limit)
-		found := WikiResults{Results: make([]WikiHit, len(hits))}
-		for i, hit := range hits {
-			found.Results[i] = WikiHit{t.showPage(hit.Revision), hit.Snippet}
+		if err != nil {
+			return WikiResults{}, wikiRefusal(err)
 		}
-		return found, wikiRefusal(err)
+		hits = slices.DeleteFunc(hits, func(hit wikistore.Hit) bool { return inSkills(hit.Path) })
+		limit := wikistore.LimitedResults(args.Limit)
+		results, err := t.searchSkills(ctx, args.Query, limit, len(hits))
+		for _, hit := range hits[:min(len(hits), limit-len(results))] {
+			results = append(results, WikiHit{t.showPage(hit.Revision), hit.Snippet})
+		}
+		return WikiResults{results}, err
 	})
 }

@@ -125,6 +125,9 @@ func (t *turn) origin(ctx context.Context, named []string) (by wikistore.Origin,
 	labels := []provenance.Label{t.state.Label()}
 	var sources []provenance.Source
 	for _, name := range named {
+		if inSkills(name) {
+			continue // a skill lowers no label, and its reading is on record
+		}
 		label, revision, err := t.namedParent(ctx, name)
 		if err != nil {
 			return by, "", err
