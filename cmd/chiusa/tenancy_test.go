@@ -25,6 +25,7 @@ import (
 	"chiusa/internal/board"
 	"chiusa/internal/db"
 	"chiusa/internal/db/dbtest"
+	"chiusa/internal/provenance"
 	"chiusa/internal/review"
 	"chiusa/internal/testenv"
 	"chiusa/internal/web"
@@ -81,7 +82,7 @@ func newTenancy(t *testing.T) *tenancy {
 	for _, path := range []string{"clients/deal.md", "boot/" + tenantMarker + ".md"} {
 		ok(owner.SavePage(ctx, wikistore.Edit{Path: path, Body: "The deal is " + tenantMarker + ". [[deal]]"}))(t)
 	}
-	ok(owner.TrustSender(ctx, tenantMarker+"@example.net", 0))(t)
+	ok(owner.TrustSender(ctx, tenantMarker+"@example.net", provenance.AllCapabilities))(t)
 	_, _, err := owner.AddDomain(ctx, workspace.NewDomain{Name: "first.example", Selectors: []string{tenantMarker}, Offline: new(true)})
 	ok(0, err)(t)
 	y.key(firstTenant, tenantMarker)
@@ -309,7 +310,10 @@ func TestAnotherWorkspacesCredentialsReachNothing(t *testing.T) {
 			t.Errorf("a clone token of the second workspace gets %s", path)
 		}
 	}
-	//METRICS
+	response, answer = y.ask(http.MethodGet, "/metrics?workspace="+firstTenant, "", "Authorization", "Bearer "+ok(y.in.IssueMetricsToken(ctx, secondTenant, false))(t))
+	if strings.Contains(answer, firstTenant) || !strings.Contains(answer, secondTenant) {
+		t.Errorf("the second workspace's metrics: %d %s", response.StatusCode, answer)
+	}
 	after := y.rows()
 	for _, row := range slices.Concat(before, after) {
 		if !slices.Contains(before, row) || !slices.Contains(after, row) {

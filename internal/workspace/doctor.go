@@ -43,13 +43,13 @@ func passed(check, format string, args ...any) Finding {
 // Diagnose checks the installation and then each workspace, and reports the
 // findings as they come. A new check goes in one of its two lists.
 func (in *Installation) Diagnose(ctx context.Context, report func(Finding)) error {
-	for _, check := range []func(context.Context) []Finding{in.checkSandbox, in.checkPermissions, in.checkDisk} {
+	for _, check := range []func(context.Context) []Finding{in.checkSandbox, in.checkPermissions, in.checkDisk, in.checkSkills} {
 		for _, finding := range check(ctx) {
 			report(finding)
 		}
 	}
 	return in.eachOperator(ctx, func(p *Person) error {
-		for _, check := range []func(context.Context) []Finding{p.checkLedger, p.checkMailboxes, p.checkMode} {
+		for _, check := range []func(context.Context) []Finding{p.checkLedger, p.checkMailboxes, p.checkMode, p.checkSkillPages} {
 			for _, finding := range check(ctx) {
 				finding.Workspace = p.w.name
 				report(finding)
