@@ -21,6 +21,10 @@ func (s *Store) Watch(ctx context.Context) error {
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	rest := s.options.Rest
+	if rest == nil {
+		rest = sleep
+	}
 	watched := map[string]context.CancelFunc{} // by revision
 	for {
 		mailboxes, err := s.Mailboxes(ctx)
@@ -40,7 +44,7 @@ func (s *Store) Watch(ctx context.Context) error {
 				running.Go(func() { s.holdAndWatch(ctx, m) })
 			}
 		}
-		if err := sleep(ctx, mailboxPoll); err != nil {
+		if err := rest(ctx, mailboxPoll); err != nil {
 			return err
 		}
 	}

@@ -223,7 +223,11 @@ func TestOneNodeWorksAMailboxAndTheOtherTakesOver(t *testing.T) {
 	const replies = 3
 	for i := range replies {
 		draft := callNode[workspace.Drafted](nodes[i%2], key, "tools/mail_compose", workspace.MailComposeArgs{To: "bea@example.net", Subject: fmt.Sprint("Reply ", i), Body: "Yes."})
-		onBoth(nodes, 1, func(n *node, _ int) { _ = n.command("review", "approve", draft.Item).Run() }) // one of them is too late
+		onBoth(nodes, 1, func(n *node, _ int) {
+			if output, err := n.command("review", "approve", draft.Item, "--to", "bea@example.net").CombinedOutput(); err != nil && !strings.Contains(string(output), "already") {
+				t.Errorf("%v: %s", err, output)
+			}
+		})
 	}
 	smtp.Await(t, replies)
 
@@ -234,7 +238,7 @@ func TestOneNodeWorksAMailboxAndTheOtherTakesOver(t *testing.T) {
 	draft := callNode[workspace.Drafted](nodes[1], key, "tools/mail_compose", workspace.MailComposeArgs{To: "bea@example.net", Subject: "Last", Body: "Bye."})
 	dead := make(chan struct{})
 	smtp.Fail(testenv.SMTPFault{Before: func() { <-dead }})
-	sender := nodes[0].command("review", "approve", draft.Item)
+	sender := nodes[0].command("review", "approve", draft.Item, "--to", "bea@example.net")
 	ok(0, sender.Start())(t)
 	smtp.Await(t, replies+1)
 	_, _ = sender.Process.Kill(), sender.Wait()

@@ -9,7 +9,12 @@ import (
 // ErrHeld means that another goroutine, process or node holds the lease.
 var ErrHeld = errors.New("another chiusa process is doing this")
 
-const leaseRetry = 250 * time.Millisecond
+// A lease is asked for again after a tenth of the time waited so far, within
+// these bounds: a node may stand by for months.
+const (
+	soonestRetry = 250 * time.Millisecond
+	latestRetry  = 3 * time.Second
+)
 
 // TryHold runs work under the workspace's lease of that name, or returns
 // ErrHeld. A lease ends with its process, however that dies. If it is lost
@@ -27,7 +32,7 @@ func (s Scope) TryHold(ctx context.Context, name string, work func(context.Conte
 
 // Hold is TryHold, but waits for the lease.
 func (s Scope) Hold(ctx context.Context, name string, work func(context.Context) error) error {
-	for {
+	for start := time.Now(); ; {
 		ran := false
 		err := s.TryHold(ctx, name, func(ctx context.Context) error {
 			ran = true
@@ -39,7 +44,7 @@ func (s Scope) Hold(ctx context.Context, name string, work func(context.Context)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(leaseRetry):
+		case <-time.After(min(max(time.Since(start)/10, soonestRetry), latestRetry)):
 		}
 	}
 }

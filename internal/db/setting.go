@@ -19,10 +19,19 @@ func (s Setting[T]) Get(ctx context.Context, q Querier) (value T, err error) {
 	if errors.Is(err, ErrNotFound) {
 		return value, nil
 	}
-	var data []byte
-	if err == nil {
-		data, err = q.Unseal(sealed)
+	if err != nil {
+		return value, fmt.Errorf("reading the setting %s: %w", string(s), err)
 	}
+	return s.Decode(q, sealed)
+}
+
+// Decode is Get for a caller that has read the column value along with others.
+// sealed is nil if there was no row.
+func (s Setting[T]) Decode(q Querier, sealed []byte) (value T, err error) {
+	if sealed == nil {
+		return value, nil
+	}
+	data, err := q.Unseal(sealed)
 	if err == nil {
 		err = json.Unmarshal(data, &value)
 	}

@@ -37,8 +37,13 @@ func Plant(ctx context.Context, tx *db.Tx, decoy Planted) error {
 // Scanner returns a search for the decoys, and the files that hold some.
 func (c *Cache) Scanner(ctx context.Context, q db.Querier) (_ *canary.Scanner, files []string, err error) {
 	planted, err := Decoys(ctx, q)
-	if err != nil || len(planted) == 0 {
-		return nil, nil, err
+	scanner, files := c.scannerOf(planted)
+	return scanner, files, err
+}
+
+func (c *Cache) scannerOf(planted []Planted) (_ *canary.Scanner, files []string) {
+	if len(planted) == 0 {
+		return nil, nil
 	}
 	decoys := make([]canary.Decoy, len(planted))
 	for i, p := range planted {
@@ -51,5 +56,5 @@ func (c *Cache) Scanner(ctx context.Context, q db.Querier) (_ *canary.Scanner, f
 		scanner = &cached[*canary.Scanner]{last, canary.NewScanner(decoys...)}
 		c.scanner.Store(scanner)
 	}
-	return scanner.value, files, nil
+	return scanner.value, files
 }

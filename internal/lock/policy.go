@@ -36,14 +36,38 @@ type cached[T any] struct {
 
 // Policy returns the policy in force, with its mode.
 func (c *Cache) Policy(ctx context.Context, q db.Querier) (*gate.Policy, error) {
-	mode, err := CurrentMode(ctx, q, time.Now())
-	if err != nil {
-		return nil, err
+	rules, err := c.Rules(ctx, q)
+	return rules.Policy, err
+}
+
+// Rules is what an admin has set for every call to be judged by.
+type Rules struct {
+	Policy *gate.Policy
+	// Scanner searches for the decoys, and is nil if there are none.
+	Scanner    *canary.Scanner
+	DecoyFiles []string
+}
+
+// Rules returns those in force, in one round trip when they have not changed.
+func (c *Cache) Rules(ctx context.Context, q db.Querier) (rules Rules, err error) {
+	var current string
+	var sealedMode, sealedDecoys []byte
+	err = db.Each(ctx, q, func(row db.Row) error { return row.Scan(&current, &sealedMode, &sealedDecoys) }, `SELECT
+		COALESCE((SELECT digest FROM policies WHERE workspace = $1 ORDER BY version DESC LIMIT 1), ''),
+		(SELECT value FROM settings WHERE workspace = $1 AND name = $2),
+		(SELECT value FROM settings WHERE workspace = $1 AND name = $3)`, modeSetting, decoysSetting)
+	mode, modeErr := modeSetting.Decode(q, sealedMode)
+	planted, decoysErr := decoysSetting.Decode(q, sealedDecoys)
+	if err := errors.Join(err, modeErr, decoysErr); err != nil {
+		return rules, err
 	}
-	current, err := db.Value[string](ctx, q, `SELECT digest FROM policies WHERE workspace = $1 ORDER BY version DESC LIMIT 1`)
-	if err != nil && !errors.Is(err, db.ErrNotFound) {
-		return nil, err
-	}
+	rules.Scanner, rules.DecoyFiles = c.scannerOf(planted)
+	rules.Policy, err = c.policyOf(ctx, q, current, mode.at(time.Now()))
+	return rules, err
+}
+
+// policyOf returns the stored policy, whose digest was just read as current.
+func (c *Cache) policyOf(ctx context.Context, q db.Querier, current string, mode Mode) (*gate.Policy, error) {
 	parsed := c.policy.Load()
 	switch {
 	case current == "":
@@ -95,10 +119,14 @@ const modeSetting db.Setting[Mode] = "gate-mode"
 // CurrentMode returns the mode at that time.
 func CurrentMode(ctx context.Context, q db.Querier, now time.Time) (Mode, error) {
 	mode, err := modeSetting.Get(ctx, q)
-	if mode.Mode == "" || mode.Mode == gate.ModeLog && !now.Before(mode.Until) {
-		mode = Mode{Mode: gate.ModeRedirect}
+	return mode.at(now), err
+}
+
+func (m Mode) at(now time.Time) Mode {
+	if m.Mode == "" || m.Mode == gate.ModeLog && !now.Before(m.Until) {
+		return Mode{Mode: gate.ModeRedirect}
 	}
-	return mode, err
+	return m
 }
 
 // SetMode changes the mode from now on.

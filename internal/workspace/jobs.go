@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"chiusa/internal/db"
+	"chiusa/internal/ledger"
 )
 
 // Jobs is a workspace's background work. It has no authority of its own: it
@@ -35,27 +36,32 @@ func (in *Installation) Jobs(ctx context.Context, workspace string) (*Jobs, erro
 	return &Jobs{w}, nil
 }
 
-// newWorkspacePoll is how soon a workspace made by another process gets its jobs.
+// newWorkspacePoll is how soon a workspace made by another process gets its
+// jobs, and how soon a quiet one is seen to stir.
 const newWorkspacePoll = time.Second
 
 // RunJobs does the background work of every workspace until ctx ends.
 func (in *Installation) RunJobs(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	started := map[string]bool{}
+	started := map[string]*Workspace{}
 	for {
 		names, err := in.Names(ctx)
 		for _, name := range names {
-			if started[name] {
+			if started[name] != nil {
 				continue
 			}
 			jobs, failure := in.Jobs(ctx, name)
 			if err = errors.Join(err, failure); failure == nil {
-				started[name] = true
+				started[name] = jobs.w
 				running.Go(func() { jobs.Run(ctx) })
 			}
 		}
-		if err != nil && ctx.Err() == nil {
+		lengths, failure := ledger.Lengths(ctx, in.main.Global())
+		for name, w := range started {
+			w.quiet.observe(lengths[name], time.Now())
+		}
+		if err = errors.Join(err, failure); err != nil && ctx.Err() == nil {
 			in.log.Error("starting background work", "error", err)
 		}
 		select {
@@ -86,11 +92,8 @@ func (j *Jobs) repeat(ctx context.Context, job job) {
 		if err != nil && ctx.Err() == nil && !errors.Is(err, db.ErrHeld) {
 			j.w.log.Error("background job failed", "job", job.name, "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if j.w.quiet.rest(ctx, job.every, j.w.waker(job.name)) != nil {
 			return
-		case <-j.w.waker(job.name):
-		case <-time.After(job.every):
 		}
 	}
 }

@@ -116,22 +116,25 @@ type hearing struct {
 
 // prepare does what needs no lock. policy is nil for the one in force.
 func (w *Workspace) prepare(ctx context.Context, policy *gate.Policy, call gate.Call) (_ *hearing, err error) {
+	var rules lock.Rules
 	if policy == nil {
-		if policy, err = w.lock.Policy(ctx, w.db); err != nil {
-			return nil, err
-		}
+		rules, err = w.lock.Rules(ctx, w.db)
+	} else { // a trial must work while the stored policy does not
+		rules.Policy = policy
+		rules.Scanner, rules.DecoyFiles, err = w.lock.Scanner(ctx, w.db)
 	}
-	h := w.hear(gate.Read(policy, call))
+	if err != nil {
+		return nil, err
+	}
 	deployed, err := w.in.Skills(ctx)
 	if err != nil {
 		return nil, err
 	}
-	h.known.Skills = deployed.Folders
-	scanner, files, err := w.lock.Scanner(ctx, w.db)
-	if h.known.DecoyFiles = files; scanner != nil {
-		_, h.known.Decoy = scanner.Find(append(gate.Texts(call.Args), call.Tool)...)
+	h := w.hear(gate.Read(rules.Policy, call))
+	if h.known.Skills, h.known.DecoyFiles = deployed.Folders, rules.DecoyFiles; rules.Scanner != nil {
+		_, h.known.Decoy = rules.Scanner.Find(append(gate.Texts(call.Args), call.Tool)...)
 	}
-	return h, err
+	return h, nil
 }
 
 func (w *Workspace) hear(plan *gate.Plan) *hearing {

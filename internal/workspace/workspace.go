@@ -16,6 +16,7 @@ type Workspace struct {
 	db     db.Scope // the main database
 	mailDB db.Scope
 	wakers sync.Map // job name to its chan struct{}
+	quiet  quietness
 
 	wikiState
 	mailState
