@@ -60,7 +60,7 @@ func (n *node) run(args ...string) string {
 }
 
 func (n *node) serve() {
-	n.server = n.command("serve", "--listen", "127.0.0.1:0")
+	n.server, n.url = n.command("serve", "--listen", "127.0.0.1:0"), ""
 	log := ok(n.server.StderrPipe())(n.t)
 	ok(0, n.server.Start())(n.t)
 	n.t.Cleanup(n.kill)
@@ -100,7 +100,7 @@ func onBoth(nodes [2]*node, times int, do func(n *node, i int)) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(200 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain until %s", what)
 		}
@@ -231,18 +231,21 @@ func TestOneNodeWorksAMailboxAndTheOtherTakesOver(t *testing.T) {
 	}
 	smtp.Await(t, replies)
 
-	nodes[0].kill()
-	arrives(nodes[1], "third")
-
-	// The sender dies when the mail server has the reply and has not yet said so.
-	draft := callNode[workspace.Drafted](nodes[1], key, "tools/mail_compose", workspace.MailComposeArgs{To: "bea@example.net", Subject: "Last", Body: "Bye."})
+	// The first node dies when the mail server has a reply and has not yet said
+	// so. The second is away until then, or it might be the one that sends.
+	nodes[1].kill()
+	draft := callNode[workspace.Drafted](nodes[0], key, "tools/mail_compose", workspace.MailComposeArgs{To: "bea@example.net", Subject: "Last", Body: "Bye."})
 	dead := make(chan struct{})
 	smtp.Fail(testenv.SMTPFault{Before: func() { <-dead }})
 	sender := nodes[0].command("review", "approve", draft.Item, "--to", "bea@example.net")
 	ok(0, sender.Start())(t)
 	smtp.Await(t, replies+1)
+	nodes[1].serve()
 	_, _ = sender.Process.Kill(), sender.Wait()
+	nodes[0].kill()
 	close(dead)
+	arrives(nodes[1], "third")
+	defer func() { t.Log(nodes[1].run("outbox", "list")) }()
 	eventually(t, "the other node gives the reply back to a person", func() bool { return strings.Contains(nodes[1].run("outbox", "list"), "unknown") })
 	if sent := len(smtp.Received()); sent != replies+1 {
 		t.Errorf("%d replies were sent as %d messages", replies+1, sent)

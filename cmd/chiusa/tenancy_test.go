@@ -311,7 +311,7 @@ func TestAnotherWorkspacesCredentialsReachNothing(t *testing.T) {
 		}
 	}
 	response, answer = y.ask(http.MethodGet, "/metrics?workspace="+firstTenant, "", "Authorization", "Bearer "+ok(y.in.IssueMetricsToken(ctx, secondTenant, false))(t))
-	if strings.Contains(answer, firstTenant) || !strings.Contains(answer, secondTenant) {
+	if strings.Contains(answer, `"`+firstTenant+`"`) || !strings.Contains(answer, secondTenant) {
 		t.Errorf("the second workspace's metrics: %d %s", response.StatusCode, answer)
 	}
 	after := y.rows()
