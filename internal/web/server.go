@@ -5,6 +5,8 @@
 // Each subject has a .go file of handlers and a .templ file of markup.
 package web
 
+//go:generate go tool templ generate -log-level warn
+
 import (
 	"context"
 	"fmt"
