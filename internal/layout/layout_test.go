@@ -49,7 +49,9 @@ var layers = map[string]string{
 	"web":       "workspace",
 	"demo":      "workspace",
 	"drill":     "workspace agent demo",
-	"cmd":       "workspace agent web demo drill",
+	"hook":      "workspace",
+	"connect":   "hook",
+	"cmd":       "workspace agent web demo drill hook connect",
 }
 
 // neverImport keeps decisions pure, so that they can be replayed, and SQL in the stores.

@@ -25,11 +25,11 @@ type State struct {
 }
 
 // Tainted reports whether the session has been shown any outside source.
-func (s State) Tainted() bool { return s.Outside.Tainted() }
+func (state State) Tainted() bool { return state.Outside.Tainted() }
 
 // Label returns the label of what the agent writes in this state.
-func (s State) Label() provenance.Label {
-	return provenance.Label{Level: min(provenance.Observed, s.Outside.Level), Sources: s.Outside.Sources}
+func (state State) Label() provenance.Label {
+	return provenance.Label{Level: min(provenance.Observed, state.Outside.Level), Sources: state.Outside.Sources}
 }
 
 // Load returns the state of a session, or the meet of several.
