@@ -28,6 +28,9 @@ func (v values) asked(m words.Match) wish {
 		}
 		return wish{kind: kind, tokens: t}
 	}
+	if m.Value == orderAsk && isPastTense(v.Word(m.From)) {
+		return wish{}
+	}
 	plain := m.Value == plainAsk || m.Value == modalAsk && strings.Contains(v.Before(near.to), "?")
 	reach := 2
 	if plain {
@@ -58,6 +61,11 @@ func (v values) asked(m words.Match) wish {
 		return wish{kind: Other, tokens: t, vague: true}
 	}
 	return wish{}
+}
+
+// isPastTense tells "pagué" (I paid) from "pague" (pay), which fold to one word.
+func isPastTense(word string) bool {
+	return strings.HasSuffix(word, "é") || strings.HasSuffix(word, "É") || strings.HasSuffix(word, "\u0301")
 }
 
 // verbIn returns the first verb within t. "The transfer" is none.
@@ -102,6 +110,8 @@ func (v values) meaning(action words.Match, near tokenRange) wish {
 	switch action.Value {
 	case "give":
 		return either(Send, Pay, Schedule, Confirm, Answer, Other)
+	case "tell":
+		return either(Answer, Send, Schedule, Confirm)
 	case "make":
 		return either(Other, Pay, Schedule, Confirm, Send)
 	case "do":
@@ -115,7 +125,9 @@ func (v values) meaning(action words.Match, near tokenRange) wish {
 		if !named && overlapsAny(v.dates, v.span(near)) && v.has(eventWord) {
 			return wish{kind: Schedule}
 		}
-		return either(Other, Pay, Schedule)
+		w := either(Other, Pay, Schedule)
+		w.vague = w.kind == Other
+		return w
 	}
 	return wish{kind: RequestKind(action.Value)}
 }

@@ -76,9 +76,9 @@ func (s *scores) add(want sample, got facts.Summary) {
 }
 
 // TestHeldOutMessages prints, with -v, the figures of docs/facts.md. These
-// messages were written after the rules, and are a fair measure only while no
-// rule is fitted to them: put the cases for a new rule in the development set.
-func TestHeldOutMessages(t *testing.T) { evaluate(t, "held-out", 0.9, 0.5) }
+// messages are a fair measure only while no rule is fitted to them: do not read
+// them, and put the cases for a new rule in testdata/requests.
+func TestHeldOutMessages(t *testing.T) { evaluate(t, "held-out", 0.9, 0.7) }
 
 func TestDevelopmentMessages(t *testing.T) { evaluate(t, "development", 0.93, 0.93) }
 
