@@ -245,7 +245,6 @@ func TestOneNodeWorksAMailboxAndTheOtherTakesOver(t *testing.T) {
 	nodes[0].kill()
 	close(dead)
 	arrives(nodes[1], "third")
-	defer func() { t.Log(nodes[1].run("outbox", "list")) }()
 	eventually(t, "the other node gives the reply back to a person", func() bool { return strings.Contains(nodes[1].run("outbox", "list"), "unknown") })
 	if sent := len(smtp.Received()); sent != replies+1 {
 		t.Errorf("%d replies were sent as %d messages", replies+1, sent)
