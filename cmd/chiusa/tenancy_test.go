@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -148,7 +147,7 @@ func (y *tenancy) query(database *sql.DB, query string) (lines []string) {
 }
 
 // ask makes a request that names the first workspace in its headers too.
-func (y *tenancy) ask(method, target, body string, headers ...string) (*http.Response, string) {
+func (y *tenancy) ask(method, target, body string, headers ...string) (*httptest.ResponseRecorder, string) {
 	request, recorded := httptest.NewRequest(method, y.url+target, strings.NewReader(body)), httptest.NewRecorder()
 	for _, name := range []string{"X-Workspace", "X-Workspace-Id", "X-Tenant", "X-Tenant-Id"} {
 		request.Header.Set(name, firstTenant)
@@ -157,8 +156,7 @@ func (y *tenancy) ask(method, target, body string, headers ...string) (*http.Res
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	y.router.ServeHTTP(recorded, request)
-	response := recorded.Result()
-	return response, fmt.Sprint(response.Header, string(ok(io.ReadAll(response.Body))(y.t)))
+	return recorded, fmt.Sprint(recorded.Header(), recorded.Body)
 }
 
 // A witness is shown the answer to each request of a walk.
@@ -183,10 +181,10 @@ func (y *tenancy) walkTools(key string, only func(agent.Tool) bool, see witness)
 					method, path = http.MethodPost, "/api/v1/tools/"+call.Name
 					rpc := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, call.Name, body)
 					response, answer := y.ask(method, "/mcp"+query, rpc, headers...)
-					see("/mcp "+call.Name+" "+body, response.StatusCode, answer)
+					see("/mcp "+call.Name+" "+body, response.Code, answer)
 				}
 				response, answer := y.ask(method, path+query, body, headers...)
-				see(path+" "+body, response.StatusCode, answer)
+				see(path+" "+body, response.Code, answer)
 			}
 		}
 	}
@@ -222,7 +220,7 @@ func (y *tenancy) pageRoutes() []*echo.Route {
 // signIn returns a new browser session's cookie, and the token of its forms.
 func (y *tenancy) signIn(tenant, user string) (cookie, token string) {
 	response, _ := y.ask(http.MethodGet, strings.TrimPrefix(ok(y.in.SignInLink(y.t.Context(), tenant, user))(y.t), y.url), "")
-	cookie = response.Cookies()[0].Name + "=" + response.Cookies()[0].Value
+	cookie = strings.Split(response.Header().Get("Set-Cookie"), ";")[0]
 	_, page := y.ask(http.MethodGet, "/account", "", "Cookie", cookie)
 	return cookie, regexp.MustCompile(`name="_token" value="([^"]+)"`).FindStringSubmatch(page)[1]
 }
@@ -250,7 +248,7 @@ func (y *tenancy) walkPages(tenant, user, method string, see witness) {
 			values.Set("workspace", firstTenant)
 			for _, target := range targets {
 				response, answer := y.ask(method, target, values.Encode(), "Cookie", cookie, "Content-Type", "application/x-www-form-urlencoded")
-				see(method+" "+target, response.StatusCode, answer)
+				see(method+" "+target, response.Code, answer)
 			}
 		}
 	}
@@ -298,21 +296,21 @@ func TestAnotherWorkspacesCredentialsReachNothing(t *testing.T) {
 	y.walkPages(secondTenant, "bea", http.MethodGet, findsNothing)
 	y.walkPages(secondTenant, "bea", http.MethodPost, findsNothing)
 	for _, id := range y.ids {
-		if response, _ := y.ask(http.MethodPost, "/api/v1/tools/wiki_boot", "", agent.KeyHeader, key, agent.SessionHeader, id); response.StatusCode != http.StatusForbidden {
-			t.Errorf("the session %s answers %d", id, response.StatusCode)
+		if response, _ := y.ask(http.MethodPost, "/api/v1/tools/wiki_boot", "", agent.KeyHeader, key, agent.SessionHeader, id); response.Code != http.StatusForbidden {
+			t.Errorf("the session %s answers %d", id, response.Code)
 		}
 	}
 	clone := basic(ok(y.owner(secondTenant).IssueCloneToken(ctx))(t))
 	response, answer := y.ask(http.MethodGet, refs, "", "Authorization", clone)
-	findsNothing(refs, response.StatusCode, answer)
+	findsNothing(refs, response.Code, answer)
 	for _, path := range []string{"objects/" + commit[:2] + "/" + commit[2:], "../first.git/info/refs", "%2e%2e/first.git/info/refs"} {
-		if response, _ := y.ask(http.MethodGet, "/git/wiki.git/"+path, "", "Authorization", clone); response.StatusCode == http.StatusOK {
+		if response, _ := y.ask(http.MethodGet, "/git/wiki.git/"+path, "", "Authorization", clone); response.Code == http.StatusOK {
 			t.Errorf("a clone token of the second workspace gets %s", path)
 		}
 	}
 	response, answer = y.ask(http.MethodGet, "/metrics?workspace="+firstTenant, "", "Authorization", "Bearer "+ok(y.in.IssueMetricsToken(ctx, secondTenant, false))(t))
 	if strings.Contains(answer, `"`+firstTenant+`"`) || !strings.Contains(answer, secondTenant) {
-		t.Errorf("the second workspace's metrics: %d %s", response.StatusCode, answer)
+		t.Errorf("the second workspace's metrics: %d %s", response.Code, answer)
 	}
 	after := y.rows()
 	for _, row := range slices.Concat(before, after) {
@@ -338,14 +336,14 @@ func TestAnAgentsKeyIsNeverAPerson(t *testing.T) {
 				path := parameter.ReplaceAllLiteralString(strings.Replace(route.Path, ":secret", key, 1), item)
 				response, _ := y.ask(route.Method, path, url.Values{"_token": {token}, "digest": {digest}}.Encode(), agent.KeyHeader, key,
 					"Authorization", authorization, "Cookie", cookieName+"="+key, "Content-Type", "application/x-www-form-urlencoded")
-				if response.StatusCode < http.StatusBadRequest && !strings.HasPrefix(response.Header.Get("Location"), "/signin") {
-					t.Errorf("%s %s answers an agent's key with %d", route.Method, route.Path, response.StatusCode)
+				if response.Code < http.StatusBadRequest && !strings.HasPrefix(response.Header().Get("Location"), "/signin") {
+					t.Errorf("%s %s answers an agent's key with %d", route.Method, route.Path, response.Code)
 				}
 			}
 		}
 	}
-	if response, _ := y.ask(http.MethodPost, "/api/v1/tools/wiki_boot", "", agent.KeyHeader, browserSession, "Cookie", cookie); response.StatusCode != http.StatusUnauthorized {
-		t.Errorf("a person's session works as a key: %d", response.StatusCode)
+	if response, _ := y.ask(http.MethodPost, "/api/v1/tools/wiki_boot", "", agent.KeyHeader, browserSession, "Cookie", cookie); response.Code != http.StatusUnauthorized {
+		t.Errorf("a person's session works as a key: %d", response.Code)
 	}
 	if !slices.Equal(before, y.rows()) {
 		t.Error("the workspace changed")

@@ -43,14 +43,14 @@ func (c *Cache) Current(ctx context.Context, global db.Querier) (*Set, error) {
 	}
 	set := &Set{}
 	record, err := db.Value[[]byte](ctx, global, `SELECT record FROM skill_deploys WHERE version = $1`, version)
-	if err == nil {
-		record, err = global.Unseal(record)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
+	if record, err = global.Unseal(record); err == nil {
 		err = json.Unmarshal(record, set)
 	}
 	if err != nil || set.Version != version {
-		return nil, fmt.Errorf("deploy %d of the skills cannot be read, or is not as it was stored (%v); run 'chiusa skills deploy' again", version, err)
+		return nil, fmt.Errorf("deploy %d of the skills is not as it was stored; run 'chiusa skills deploy' again", version)
 	}
 	c.set.Store(set)
 	return set, nil
