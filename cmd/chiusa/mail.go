@@ -33,9 +33,9 @@ func (d *date) UnmarshalJSON(text []byte) error {
 	return d.UnmarshalText([]byte(strings.Trim(string(text), `"`)))
 }
 
-// collectOften takes a quarter off the heap of a long sync. Mail in transit has
+// collectOften takes a third off the heap of a long sync. Mail in transit has
 // few pointers, so collecting costs next to nothing.
-func collectOften() { debug.SetGCPercent(50) }
+func collectOften() { debug.SetGCPercent(35) }
 
 type syncCmd struct {
 	Names []string `arg:"" optional:"" name:"mailbox" help:"The mailboxes to sync (default: all)."`

@@ -77,7 +77,7 @@ func writerOptions(schema Schema) string {
 	if schema == Mail {
 		// Whole messages are stored, in batches: larger pages and rarer
 		// checkpoints mean fewer system calls for each.
-		options += "&_pragma=page_size(16384)&_pragma=wal_autocheckpoint(2048)"
+		options += "&_pragma=page_size(8192)&_pragma=wal_autocheckpoint(8192)"
 		// Mail that is forgotten must not linger in free pages.
 		options += "&_pragma=secure_delete(1)"
 	}

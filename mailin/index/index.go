@@ -23,7 +23,7 @@ import (
 const (
 	mergeCount = 8
 	// A merge happens in memory and under the write lock, so it is kept small.
-	maxMergeBytes = 8 << 20
+	maxMergeBytes = 6 << 20
 	// docBits is what a word leaves of 64 bits, for a document's place in a batch.
 	docBits = 64 - wordBits
 )
