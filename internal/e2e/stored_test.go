@@ -1,0 +1,85 @@
+package e2e
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"errors"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+var storeAs = flag.String("store-as", "", "add a data directory made by this version to testdata/stored, under this name")
+
+// storedKey is the file, beside the data, that holds a tainted key's secret.
+const storedKey = "tainted.key"
+
+// TestStoredDataOpens opens a data directory of each released format. Add one
+// when the format changes, and never remake one.
+func TestStoredDataOpens(t *testing.T) {
+	if *storeAs != "" {
+		store(t, filepath.Join("testdata", "stored", *storeAs+".zip"))
+	}
+	archives, _ := filepath.Glob(filepath.Join("testdata", "stored", "*.zip"))
+	if len(archives) == 0 {
+		t.Fatal("there is no stored data")
+	}
+	for _, path := range archives {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			r := &rig{t: t, dir: filepath.Join(t.TempDir(), "data")}
+			archive, err := zip.OpenReader(path)
+			r.must("", err)
+			defer archive.Close()
+			r.must("", os.CopyFS(r.dir, archive))
+
+			r.audit()
+			stored := r.status()
+			expect(t, "what it holds", stored, counts{Messages: 6, Pages: 3, Pending: 11})
+			expect(t, "its mail is found", strings.Contains(r.run("mail", "search", "rovere"), "Preventivo"), true)
+			expect(t, "its domain is watched", strings.Contains(r.run("dmarc", "status", "--json"), `"score"`), true)
+			r.run("review", "approve", firstProposal(r))
+			expect(t, "what waits after a promotion", r.status().Pending, stored.Pending-1)
+			r.audit()
+
+			secret, err := os.ReadFile(filepath.Join(r.dir, storedKey))
+			r.must("", err)
+			// Its mailbox was the demo's, and a server would dial that old port.
+			r.run("mailbox", "remove", "bottega")
+			a := agent{server: r.serve(), key: string(secret)}
+			expect(t, "the key is still tainted", a.tool("wiki_boot", `{}`).Tainted, true)
+			expect(t, "it reads its own proposal", a.tool("wiki_read", `{"path":"stored.md"}`).Body, "Stored.\n")
+		})
+	}
+}
+
+func firstProposal(r *rig) string {
+	var items []struct{ ID, Title string }
+	r.must("", json.Unmarshal([]byte(r.run("review", "list", "--json", "--kind", "proposal")), &items))
+	for _, item := range items {
+		if strings.HasPrefix(item.Title, "journal/") {
+			return item.ID
+		}
+	}
+	r.t.Fatal("no journal page waits")
+	return ""
+}
+
+// store keeps the demo's installation, after a promotion and with a tainted key.
+func store(t *testing.T, path string) {
+	r := &rig{t: t, dir: filepath.Join(t.TempDir(), "data")}
+	r.run("demo", "--exit", "--data", r.dir)
+	r.run("review", "approve", firstProposal(r))
+	a := agent{key: r.run("key", "create", "plain"), server: r.serve()}
+	a.tool("mail_list", `{}`)
+	a.tool("wiki_write", `{"path":"stored.md","body":"Stored.\n"}`)
+	r.must("", errors.Join(a.cmd.Process.Signal(os.Interrupt), a.cmd.Wait()))
+	r.must("", os.WriteFile(filepath.Join(r.dir, storedKey), []byte(a.key), 0o600))
+
+	r.must("", os.MkdirAll(filepath.Dir(path), 0o755))
+	file, err := os.Create(path)
+	r.must("", err)
+	archive := zip.NewWriter(file)
+	r.must("", errors.Join(archive.AddFS(os.DirFS(r.dir)), archive.Close(), file.Close()))
+}
