@@ -136,8 +136,6 @@ func TestPromise7TheRecordIsTamperEvidentOffline(t *testing.T) {
 	r.must("", os.RemoveAll(r.dir))
 
 	lines := strings.Split(export, "\n")
-	forger := newRig(t)
-	forger.run("key", "create", "triage")
 	for name, tt := range map[string]struct {
 		export string
 		passes bool
@@ -146,12 +144,15 @@ func TestPromise7TheRecordIsTamperEvidentOffline(t *testing.T) {
 		"a verdict edited": {strings.Replace(export, `"review"`, `"allow"`, 1), false},
 		"an entry removed": {strings.Join(slices.Delete(slices.Clone(lines), 2, 3), "\n"), false},
 		"cut short":        {early, false},
-		"signed anew":      {forger.run("ledger", "export"), false},
 	} {
 		_, err := output(r.command("verify", "--key", key, r.file("ledger.jsonl", tt.export+"\n"), clone))
 		expect(t, name, err == nil, tt.passes)
 	}
-	_, err := os.Stat(r.dir)
+	forger := newRig(t)
+	forger.run("key", "create", "triage")
+	_, err := output(r.command("verify", "--key", key, r.file("forged.jsonl", forger.run("ledger", "export")+"\n")))
+	expect(t, "a record signed anew passes", err == nil, false)
+	_, err = os.Stat(r.dir)
 	expect(t, "verifying needed a data directory", err == nil, false)
 }
 
