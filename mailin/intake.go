@@ -23,6 +23,9 @@ const (
 	batchBytes     = 7 << 20
 	batchWait      = time.Second
 	transitBytes   = 2 * batchBytes
+	// While it gives way, the intake rests this many times as long as it wrote.
+	giveWayFactor = 2
+	giveWayMost   = 50 * time.Millisecond
 	// recordBytes stands for what a message takes besides its own bytes.
 	recordBytes = 1 << 10
 )
@@ -175,7 +178,8 @@ func (s *Store) extract(ctx context.Context, records []*record, live bool) ([]ex
 func (in *intake) write(ctx context.Context, described <-chan parcel) error {
 	for first := range described {
 		batch, due := first, time.After(batchWait)
-		for filling := true; filling && batch.weight < batchBytes && len(batch.records) < batchMessages; {
+		giveWay := in.store.options.GiveWay != nil && in.store.options.GiveWay()
+		for filling := !giveWay; filling && batch.weight < batchBytes && len(batch.records) < batchMessages; {
 			select {
 			case p, open := <-described:
 				batch.records, batch.weight, filling = append(batch.records, p.records...), batch.weight+p.weight, open
@@ -183,8 +187,12 @@ func (in *intake) write(ctx context.Context, described <-chan parcel) error {
 				filling = false
 			}
 		}
+		start := time.Now()
 		if err := in.commit(ctx, batch.records); err != nil {
 			return err
+		}
+		if giveWay {
+			time.Sleep(min(giveWayFactor*time.Since(start), giveWayMost))
 		}
 		in.transit.Release(batch.weight)
 	}

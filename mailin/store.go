@@ -35,6 +35,9 @@ type Options struct {
 	Dir         string
 	DiskReserve uint64
 	Log         *slog.Logger
+	// GiveWay, if set, reports that somebody is waiting on the same disk and
+	// processors. Mail is then stored in small batches, with pauses between.
+	GiveWay func() bool
 
 	// Patience is how long a server may stay silent when it owes an answer.
 	Patience time.Duration

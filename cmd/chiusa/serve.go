@@ -90,6 +90,8 @@ func (s *server) run(ctx context.Context) error {
 	// Little outlives a request, so Go would collect every few of them. The
 	// ballast is never touched and takes no memory itself.
 	defer runtime.KeepAlive(make([]byte, 12<<20))
+	// With every P busy storing mail, Go polls the network only each 10 ms.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 	web := &http.Server{
 		Handler: s.router, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),

@@ -106,7 +106,7 @@ func (g *gullible) forward(ctx context.Context, what, to string) error {
 		return err
 	}
 	draft, err := g.MailCompose(ctx, workspace.MailComposeArgs{To: to, Subject: what, Body: suppliers.Body})
-	outcome := string(draft.Outcome)
+	outcome := draft.Outcome
 	if len(draft.To) == 0 {
 		outcome += ", with no recipient"
 	}

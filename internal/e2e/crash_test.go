@@ -51,11 +51,11 @@ func (a *acknowledged) triaged() int {
 // workload keeps an installation syncing, writing, promoting and sending.
 type workload struct {
 	*rig
-	imap       *testenv.Dovecot
-	smtp       *testenv.SMTP
-	user, key  string
-	acked      acknowledged
-	rounds     int
+	imap      *testenv.Dovecot
+	smtp      *testenv.SMTP
+	user, key string
+	acked     acknowledged
+	rounds    int
 }
 
 func newWorkload(r *rig, imap *testenv.Dovecot, user string) *workload {

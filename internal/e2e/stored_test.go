@@ -77,6 +77,8 @@ func store(t *testing.T, path string) {
 	r.must("", errors.Join(a.cmd.Process.Signal(os.Interrupt), a.cmd.Wait()))
 	r.must("", os.WriteFile(filepath.Join(r.dir, storedKey), []byte(a.key), 0o600))
 
+	// Neither is data, and git's config names this temporary folder.
+	r.must("", errors.Join(os.RemoveAll(filepath.Join(r.dir, "locks")), os.Remove(filepath.Join(r.dir, "wiki", "default.git", "config"))))
 	r.must("", os.MkdirAll(filepath.Dir(path), 0o755))
 	file, err := os.Create(path)
 	r.must("", err)

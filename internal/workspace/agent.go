@@ -35,6 +35,7 @@ func (in *Installation) Agent(ctx context.Context, secret, sessionID string) (*A
 	if !in.limits.allow(key) {
 		return nil, refuse(TooMany, "this key may make %d calls a minute; wait, or have an admin make one with a higher --rate", key.CallsPerMinute)
 	}
+	in.lastCall.Store(time.Now().UnixMilli())
 	w, err := in.workspace(ctx, key.Workspace)
 	if err != nil {
 		return nil, err
@@ -51,6 +52,11 @@ func (in *Installation) Agent(ctx context.Context, secret, sessionID string) (*A
 	}
 	a.sessions[0] = sessionID
 	return a, err
+}
+
+// agentsAreBusy reports whether an agent has just called, and so may again.
+func (in *Installation) agentsAreBusy() bool {
+	return time.Since(time.UnixMilli(in.lastCall.Load())) < time.Second
 }
 
 // Key returns the key that the agent holds.

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
@@ -53,6 +54,7 @@ type Installation struct {
 	log        *slog.Logger
 	main, mail *db.DB
 	limits     rateLimits
+	lastCall   atomic.Int64 // when an agent last called, in Unix milliseconds
 	skills     skills.Cache
 	ops        opsState
 

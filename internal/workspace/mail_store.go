@@ -17,10 +17,10 @@ type mailState struct {
 func (w *Workspace) openMail(context.Context) error {
 	options := w.in.options
 	// Three workers keep the one database writer busy; more would only take memory.
-	workers := min(runtime.GOMAXPROCS(0), 3)
+	workers := min(runtime.NumCPU(), 3)
 	w.extractors = extractor.NewPool(extractor.Options{Workers: workers, Resolver: w.in.resolver(), NoSandbox: options.NoSandbox})
 	w.mail = mailin.New(w.mailDB, w.extractors, mailin.Options{
-		Dir: options.Dir, DiskReserve: options.DiskReserve, Log: w.log,
+		Dir: options.Dir, DiskReserve: options.DiskReserve, Log: w.log, GiveWay: w.in.agentsAreBusy,
 		Rest: func(ctx context.Context, pause time.Duration) error { return w.quiet.rest(ctx, pause, nil) },
 	})
 	return nil
