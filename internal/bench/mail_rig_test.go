@@ -140,8 +140,11 @@ func (r *mailRig) configurePeers(extra string) {
 		"MaildirStore near\nPath %s/\nInbox %[6]s/INBOX\n\n"+
 		"Channel mail\nFar :far:\nNear :near:\nPatterns INBOX Sent\nCreate Near\nSync Pull\nSyncState *\n",
 		extra, host, port, mailUser, testenv.DovecotPassword, maildir), 0o600))
+	// mbsync refuses a Maildir with notmuch's database inside it.
+	index := filepath.Join(r.dir, ".cache", "notmuch")
+	r.check(os.MkdirAll(index, 0o700))
 	r.check(os.WriteFile(filepath.Join(r.dir, ".notmuch-config"), fmt.Appendf(nil,
-		"[database]\npath=%s\n[new]\nignore=.mbsyncstate;.uidvalidity\n", maildir), 0o600))
+		"[database]\npath=%s\nmail_root=%s\n[new]\nignore=.mbsyncstate;.uidvalidity\n", index, maildir), 0o600))
 	r.run("sync")
 }
 
