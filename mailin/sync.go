@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/emersion/go-imap/v2"
@@ -129,17 +130,35 @@ func (y *syncer) pass(ctx context.Context) (again bool, err error) {
 	return again && err == nil, errors.Join(err, skipped)
 }
 
+// folders yields the folders to sync, and last any error in finding them. The
+// inbox comes before the others are listed: after a LIST, Dovecot reads its
+// whole directory again to open it.
+func (y *syncer) folders(yield func(account.Folder, error) bool) {
+	inbox, names := account.Folder{Name: "INBOX", Use: account.Inbox}, y.mailbox.Folders
+	wanted := len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, inbox.Name) })
+	if (wanted || y.share == newInInbox) && !yield(inbox, nil) || y.share == newInInbox {
+		return
+	}
+	chosen, err := chooseFolders(y.session, names)
+	for _, folder := range chosen {
+		if folder != inbox && !yield(folder, nil) {
+			return
+		}
+	}
+	if err != nil {
+		yield(account.Folder{}, err)
+	}
+}
+
 func (y *syncer) plan(ctx context.Context) (plans []*plan, skipped, err error) {
-	folders := []account.Folder{{Name: "INBOX", Use: account.Inbox}}
-	if y.share != newInInbox {
-		if folders, err = chooseFolders(y.session, y.mailbox.Folders); errors.Is(err, account.ErrNoFolder) {
-			skipped = err
+	withheld := map[account.Place]setback{}
+	for folder, err := range y.folders {
+		if errors.Is(err, account.ErrNoFolder) {
+			skipped = errors.Join(skipped, err)
+			continue
 		} else if err != nil {
 			return nil, nil, err
 		}
-	}
-	withheld := map[account.Place]setback{}
-	for _, folder := range folders {
 		p, err := y.planFolder(ctx, folder)
 		if errors.Is(err, account.ErrRefused) {
 			y.open, skipped = "", errors.Join(skipped, err)
