@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"os"
+	"path/filepath"
 
 	"chiusa/internal/workspace"
 )
 
 // globals are the flags that every command takes.
 type globals struct {
-	Data      string `env:"CHIUSA_DATA" default:"~/.chiusa" type:"path" placeholder:"DIR" help:"The data directory, made on first use (default: ${default})."`
+	Data      string `env:"CHIUSA_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"The data directory, made on first use (default: ~/.chiusa)."`
 	Workspace string `env:"CHIUSA_WORKSPACE" default:"default" placeholder:"NAME" help:"The workspace to act in (default: ${default})."`
 	Database  string `env:"CHIUSA_DATABASE_URL" placeholder:"URL" help:"A postgres:// URL, to use in place of SQLite."`
 	DNS       string `env:"CHIUSA_DNS" name:"dns" placeholder:"HOST:PORT" help:"The name server to ask, in place of the system's."`
@@ -68,4 +70,10 @@ func (g *globals) close() {
 	if g.opened != nil {
 		_ = g.opened.Close() // every write is already durable
 	}
+}
+
+// defaultData follows $HOME, which kong's own ~ does not.
+func defaultData() string {
+	home, _ := os.UserHomeDir() // without one, kong looks the user up
+	return filepath.Join(cmp.Or(home, "~"), ".chiusa")
 }

@@ -95,7 +95,7 @@ func run(ctx context.Context, out *console, args []string) error {
 }
 
 func newParser(commands *cli, data, notes io.Writer) (*kong.Kong, error) {
-	return kong.New(commands, kong.Name("chiusa"), kong.Writers(data, notes),
+	return kong.New(commands, kong.Name("chiusa"), kong.Writers(data, notes), kong.Vars{"data": defaultData()},
 		kong.Description("Let an AI agent read other people's mail and keep a memory, without a message taking it over.\n\n"+
 			"Start with 'chiusa demo'."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))

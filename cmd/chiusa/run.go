@@ -33,7 +33,7 @@ func (c *runCmd) Run(ctx context.Context, out *console, g *globals) error {
 	if len(args) == 0 {
 		return errors.New("there is no command to run; use 'chiusa run -- COMMAND'")
 	}
-	jail := sandbox.Jail{Scratch: c.Scratch, Hidden: []string{g.Data, kong.ExpandPath("~/.chiusa")}}
+	jail := sandbox.Jail{Scratch: c.Scratch, Hidden: []string{g.Data, kong.ExpandPath(defaultData())}}
 	if jail.Scratch == "" {
 		jail.Scratch = gate.DefaultScratch
 	}
