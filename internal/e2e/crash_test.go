@@ -196,7 +196,10 @@ func (w *workload) sent() map[string]int {
 // finish lets the installation catch up, and checks that it has.
 func (w *workload) finish() {
 	w.run("sync")
-	w.run("outbox", "flush")
+	// A reply that was cut off in mid-send goes back to a person, and flush says so.
+	if _, err := output(w.command("outbox", "flush")); err != nil && !strings.Contains(err.Error(), "may have been sent") {
+		w.t.Fatal(err)
+	}
 	w.check()
 	var inbox []struct{ ID string }
 	w.must("", json.Unmarshal([]byte(w.run("mail", "search", "--json", "--limit", "100000", "--from", "stranger@example.net")), &inbox))
