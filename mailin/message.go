@@ -110,11 +110,6 @@ func (s *Store) Count(ctx context.Context) (int, error) {
 	return db.Value[int](ctx, s.db, `SELECT COALESCE(MAX(messages), 0) FROM mail_totals WHERE workspace = $1`)
 }
 
-// CountUnhandled returns how many messages are not yet handled.
-func (s *Store) CountUnhandled(ctx context.Context) (int, error) {
-	return db.Value[int](ctx, s.db, `SELECT COUNT(*) FROM messages WHERE workspace = $1 AND NOT handled`)
-}
-
 // MarkHandled records whether a message has been dealt with. It changes
 // nothing on the server.
 func (s *Store) MarkHandled(ctx context.Context, id string, handled bool) error {
