@@ -35,10 +35,19 @@ func Program(t testing.TB, name string) string {
 	return ""
 }
 
+// packageDir is where go test started us, whatever a test does later.
+var packageDir, _ = os.Getwd()
+
 // Root returns the top of the checkout.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
+	dir := packageDir
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
 
 // Shared returns a path in the folder of third-party test data, which is kept
