@@ -41,8 +41,15 @@ type item struct {
 	oversize bool
 }
 
+// A batch is kept small, since storing it holds up the gate.
+const (
+	batchOffers    = 250
+	batchBytes     = 16 << 20
+	bytesPerRecord = 64 // roughly, as stored
+)
+
 // Full reports whether the batch should be stored before it takes more.
-func (b *Batch) Full() bool { return len(b.items) >= 250 || b.bytes >= 16<<20 }
+func (b *Batch) Full() bool { return len(b.items) >= batchOffers || b.bytes >= batchBytes }
 
 // Empty reports whether there is nothing to store.
 func (b *Batch) Empty() bool { return len(b.items) == 0 }
@@ -77,7 +84,7 @@ func (b *Batch) Add(ctx context.Context, opener *Opener, offer Offer, now time.T
 			return err
 		}
 		it.filings = append(it.filings, filing)
-		b.bytes += 64 * filing.Records
+		b.bytes += bytesPerRecord * filing.Records
 	}
 	b.items = append(b.items, it)
 	b.bytes += len(it.original)

@@ -3,11 +3,14 @@ package intake
 import (
 	"strings"
 	"testing"
+
+	"chiusa/internal/dmarc/store"
 )
 
-func TestAWorkersAnswerIsOutsideInput(t *testing.T) {
-	const sound = `{"reports": [{"org_name": "x", "domain": "example.org", "begin": "2027-01-01T00:00:00Z", "end": "2027-01-02T00:00:00Z",
+const sound = `{"reports": [{"org_name": "x", "domain": "example.org", "begin": "2027-01-01T00:00:00Z", "end": "2027-01-02T00:00:00Z",
 		"outcomes": [{"header_from": "y"}], "rows": [{"ip": "2001:db8::1", "n": 1, "o": 0}]}]}`
+
+func TestAWorkersAnswerIsOutsideInput(t *testing.T) {
 	if _, err := decode([]byte(sound)); err != nil {
 		t.Fatal(err)
 	}
@@ -20,4 +23,22 @@ func TestAWorkersAnswerIsOutsideInput(t *testing.T) {
 			t.Errorf("took %s", to)
 		}
 	}
+}
+
+// Whatever is taken from a worker can be added up and stored.
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte(sound))
+	f.Add([]byte(`{"refusal": {"cause": "damaged", "detail": "cut short"}}`))
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		a, err := decode(frame)
+		if err != nil || a.Refusal != nil {
+			return
+		}
+		for i := range a.Reports {
+			filing, err := store.Prepare(&a.Reports[i])
+			if err != nil || filing.AlignedMessages < 0 || filing.AlignedMessages > filing.Messages {
+				t.Fatalf("got %+v, %v", filing.Summary, err)
+			}
+		}
+	})
 }

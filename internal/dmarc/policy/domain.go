@@ -10,7 +10,9 @@ import (
 // Domain returns a domain name as DNS holds it: lower case, in ASCII, with no
 // final dot.
 func Domain(name string) (string, error) {
-	ascii, err := idna.Punycode.ToASCII(strings.ToLower(strings.TrimSuffix(strings.TrimSpace(name), ".")))
+	// The mapping is a browser's, which makes one name of all its spellings, but "_" is let through.
+	ascii, err := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)).ToASCII(strings.TrimSpace(name))
+	ascii = strings.TrimSuffix(ascii, ".")
 	if err != nil || !strings.Contains(ascii, ".") || !IsName(ascii) {
 		return "", fmt.Errorf("%.80q is not a domain name such as example.org", name)
 	}

@@ -1,5 +1,8 @@
 // Package policy reads and rewrites DMARC records, and defines the ladder from
 // p=none to p=reject.
+//
+// go-msgauth's parser drops the t, np and psd tags and the owner's own, so a
+// record could not be written back from it.
 package policy
 
 import (

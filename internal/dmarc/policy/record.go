@@ -87,6 +87,18 @@ func (r Record) invalidPolicyTag() string {
 	return ""
 }
 
+func (r Record) repeatedTag() string {
+	seen := map[string]bool{}
+	for _, t := range r.tags {
+		name := strings.ToLower(t.name)
+		if seen[name] {
+			return name
+		}
+		seen[name] = true
+	}
+	return ""
+}
+
 func (r Record) percent() (percent int, valid bool) {
 	percent, err := strconv.Atoi(r.Tag("pct"))
 	if err != nil || percent < 0 || percent > 100 {
@@ -136,6 +148,9 @@ func (r Record) Problems() []string {
 	add := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
 	if name := r.invalidPolicyTag(); name != "" {
 		add("the DMARC record's %s tag must be none, quarantine or reject; until it is, receivers apply no policy", name)
+	}
+	if name := r.repeatedTag(); name != "" {
+		add("the DMARC record has more than one %.20q tag, so receivers may take either or ignore the record", name)
 	}
 	if _, valid := r.percent(); !valid {
 		add("the DMARC record's pct is not a number from 0 to 100, so receivers take it as 100")

@@ -40,6 +40,7 @@ func TestRecordsOffTheLadder(t *testing.T) {
 		{"p=quarantine; pct=150", "quarantine 100%", "reject 10%", "not a number"},
 		{"p=quarantine; sp=none", "quarantine 100%", "reject 10%", "subdomains"},
 		{"p=none; pct=20", "none", "quarantine 10%", ""},
+		{"p=none; P=reject", "none", "quarantine 10%", `more than one "p"`},
 		{"p=rejct", "none", "quarantine 10%", "p tag must be"},
 		{"p=reject; sp=no", "none", "quarantine 10%", "sp tag must be"},
 	} {
@@ -77,6 +78,7 @@ func TestAPartialRungWeakensAStricterSubdomainPolicy(t *testing.T) {
 func TestDomain(t *testing.T) {
 	for name, want := range map[string]string{
 		" Example.ORG. ": "example.org", "bücher.example": "xn--bcher-kva.example",
+		"BU\u0308CHER.example": "xn--bcher-kva.example", "faß.example": "xn--fa-hia.example", "ab--c._x.example": "ab--c._x.example",
 		"org": "", "a..example": "", "a b.example": "", "https://example.org": "", "a@example.org": "",
 	} {
 		if got, _ := Domain(name); got != want {

@@ -87,6 +87,7 @@ type builder struct {
 	Report
 	outcomes map[string]int // index in Report.Outcomes, by key
 	key      []byte
+	messages int64
 }
 
 func (b *builder) add(n *node) error {
@@ -136,14 +137,17 @@ func timestamp(n *node) time.Time {
 
 func (b *builder) addRow(results Outcome, row *node) error {
 	if len(b.Rows) == MaxRecords {
-		return fmt.Errorf("%w: over %d records", ErrTooLarge, MaxRecords)
+		return fmt.Errorf("%w: over %d records in one report", ErrTooLarge, MaxRecords)
 	}
 	var count int64
 	if text := row.child("count").text(); text != "" {
 		var err error
-		if count, err = strconv.ParseInt(text, 10, 64); err != nil || count < 0 || count > maxCount {
+		if count, err = strconv.ParseInt(text, 10, 64); err != nil || count < 0 || count > maxMessages {
 			return fmt.Errorf("%w: %q is not a number of messages", ErrDamaged, text)
 		}
+	}
+	if b.messages += count; b.messages > maxMessages {
+		return fmt.Errorf("%w: it counts more messages than any receiver sees", ErrDamaged)
 	}
 	// Mail with no readable address still counts, under the zero address.
 	ip, _ := netip.ParseAddr(strings.Trim(row.child("source_ip").text(), "[]"))

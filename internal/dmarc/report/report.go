@@ -2,6 +2,9 @@
 //
 // Anyone can write a report, so Open belongs in a sandboxed worker, and what
 // the worker returns is used only after Report.Validate.
+//
+// The XML reader is ours: encoding/xml refuses malformed reports that receivers
+// do send, even when it is not strict, and is several times slower.
 package report
 
 import (
@@ -21,10 +24,10 @@ const (
 	MaxRecords = 1_000_000 // in one report
 	MaxReports = 10_000    // in one input
 
-	maxWrappers = 5      // mail, zip and gzip around one another
-	maxDepth    = 32     // of XML elements
-	maxElements = 10_000 // in one record
-	maxCount    = 1 << 32
+	maxWrappers = 5            // mail, zip and gzip around one another
+	maxDepth    = 32           // of XML elements
+	maxElements = 10_000       // in one record
+	maxMessages = 1 << 32      // in one report, so that no sum of reports overflows
 	maxTime     = 253402300799 // the last second of the year 9999
 )
 
@@ -173,10 +176,12 @@ func (r *Report) Validate() error {
 			return fmt.Errorf("outcome %d is unprintable", i)
 		}
 	}
+	var messages int64
 	for i, row := range r.Rows {
-		if row.Count < 0 || row.Count > maxCount || row.Outcome < 0 || row.Outcome >= len(r.Outcomes) || row.IP.Zone() != "" {
+		if row.Count < 0 || row.Count > maxMessages-messages || row.Outcome < 0 || row.Outcome >= len(r.Outcomes) || row.IP.Zone() != "" {
 			return fmt.Errorf("row %d is out of range", i)
 		}
+		messages += row.Count
 	}
 	return nil
 }

@@ -156,6 +156,7 @@ func TestSeveralReportsInOneFile(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	const bare = "<feedback><policy_published><domain>example.org</domain></policy_published></feedback>"
 	megabyte := gz(strings.Repeat(" ", 1<<20))
 	for _, tt := range []struct {
 		name, input string
@@ -172,6 +173,9 @@ func TestRefusals(t *testing.T) {
 		{"unclosed record", edited("</record>", ""), ErrDamaged, "<record> is never closed"},
 		{"negative count", edited(">5<", ">-5<"), ErrDamaged, `"-5" is not a number`},
 		{"enormous count", edited(">5<", ">9223372036854775807<"), ErrDamaged, "is not a number"},
+		{"enormous sum", edited(">5<", ">4294967295<"), ErrDamaged, "more messages than"},
+		{"many reports", zipped(strings.Repeat(bare, MaxReports), bare), ErrTooLarge, "reports in one file"},
+		{"many records", strings.Replace(bare, "</feedback>", strings.Repeat("<record/>", MaxRecords+1), 1), ErrTooLarge, "records in one report"},
 		{"bomb", strings.Repeat(megabyte, 2000), ErrTooLarge, "archive bomb"},
 		{"bomb in parts", zipped(strings.Repeat(megabyte, 2), strings.Repeat(megabyte, 119)), ErrTooLarge, "archive bomb"},
 		{"wrapped too often", gz(gz(gz(gz(gz(gz(plain())))))), ErrTooLarge, "nested"},

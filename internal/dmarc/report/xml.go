@@ -8,9 +8,8 @@ import (
 	"strings"
 )
 
-// This file is a forgiving XML reader. encoding/xml refuses the malformed
-// reports that receivers send, and is several times slower. Nothing here reads
-// a DTD, so no entity can expand or name a file.
+// This file is a forgiving XML reader. Nothing here reads a DTD, so no entity
+// can expand or name a file.
 
 type tagKind uint8
 

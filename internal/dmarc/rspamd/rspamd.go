@@ -55,6 +55,18 @@ type Count struct {
 
 // Snapshot reads the counters.
 func (c Controller) Snapshot(ctx context.Context) (Snapshot, error) {
+	stat, err := c.get(ctx, "stat")
+	if err != nil {
+		return Snapshot{}, err
+	}
+	recent, err := c.get(ctx, "history")
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return summarise(stat, recent, time.Now().UTC())
+}
+
+func summarise(statJSON, historyJSON []byte, now time.Time) (Snapshot, error) {
 	var stat struct {
 		Version          string
 		Scanned, Learned int64
@@ -62,15 +74,9 @@ func (c Controller) Snapshot(ctx context.Context) (Snapshot, error) {
 		Ham              int64 `json:"ham_count"`
 		Actions          map[string]int64
 	}
-	if err := c.get(ctx, "stat", &stat); err != nil {
-		return Snapshot{}, err
-	}
-	if stat.Actions == nil {
-		return Snapshot{}, errors.New("the answer to /stat is not Rspamd's; its controller is usually on port 11334")
-	}
 	var recent history
-	if err := c.get(ctx, "history", &recent); err != nil {
-		return Snapshot{}, err
+	if json.Unmarshal(statJSON, &stat) != nil || stat.Actions == nil || json.Unmarshal(historyJSON, &recent) != nil {
+		return Snapshot{}, errors.New("the answers are not Rspamd's; its controller is usually on port 11334")
 	}
 	symbols := map[string]int64{}
 	for _, row := range recent.Rows {
@@ -79,7 +85,7 @@ func (c Controller) Snapshot(ctx context.Context) (Snapshot, error) {
 		}
 	}
 	return Snapshot{
-		Taken: time.Now().UTC(), Version: report.Clean(stat.Version),
+		Taken: now, Version: report.Clean(stat.Version),
 		Scanned: stat.Scanned, Spam: stat.Spam, Ham: stat.Ham, Learned: stat.Learned,
 		Actions: largest(stat.Actions), Recent: len(recent.Rows), Symbols: largest(symbols),
 	}, nil
@@ -106,14 +112,14 @@ func largest(counts map[string]int64) []Count {
 	return all[:min(len(all), maxCounts)]
 }
 
-func (c Controller) get(ctx context.Context, path string, into any) error {
+func (c Controller) get(ctx context.Context, path string) ([]byte, error) {
 	base, err := url.Parse(c.URL)
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || base.RawQuery != "" {
-		return errors.New("give Rspamd's controller as a URL with no password or query, such as http://127.0.0.1:11334")
+		return nil, errors.New("give Rspamd's controller as a URL with no password or query, such as http://127.0.0.1:11334")
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base.JoinPath(path).String(), nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if c.Password != "" {
 		request.Header.Set("Password", c.Password)
@@ -122,18 +128,19 @@ func (c Controller) get(ctx context.Context, path string, into any) error {
 	client := http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if err != nil {
-		return fmt.Errorf("reaching Rspamd: %w", err)
+		return nil, fmt.Errorf("reaching Rspamd: %w; see that it runs, or give another --url", err)
 	}
 	defer response.Body.Close()
 	switch response.StatusCode {
 	case http.StatusOK:
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return errors.New("the password was refused by Rspamd; give its controller's with --password-stdin")
+		return nil, errors.New("the password was refused by Rspamd; give its controller's with --password-stdin")
 	default:
-		return fmt.Errorf("the controller answered /%s with status %d; Rspamd's is usually on port 11334", path, response.StatusCode)
+		return nil, fmt.Errorf("the controller answered /%s with status %d; Rspamd's is usually on port 11334", path, response.StatusCode)
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxResponse)).Decode(into); err != nil {
-		return fmt.Errorf("reading Rspamd's /%s: %w", path, err)
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxResponse))
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		return nil, fmt.Errorf("the answer to /%s is over %d MiB; have Rspamd keep fewer rows of history", path, maxResponse>>20)
 	}
-	return nil
+	return body, err
 }

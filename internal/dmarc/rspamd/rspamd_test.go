@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"chiusa/internal/dmarc/report"
 	"chiusa/internal/testenv"
 )
 
@@ -126,4 +127,34 @@ func TestRedisHistoryAndRedirects(t *testing.T) {
 	if want := []string{"GET /rspamd/stat", "GET /rspamd/history", "GET /stat"}; !slices.Equal(asked, want) {
 		t.Errorf("asked %q", asked)
 	}
+}
+
+func TestAnEndlessAnswerIsRefused(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for err := error(nil); err == nil; {
+			_, err = w.Write(make([]byte, 1<<20))
+		}
+	}))
+	defer server.Close()
+	if _, err := (Controller{URL: server.URL}).Snapshot(t.Context()); err == nil || !strings.Contains(err.Error(), "over 32 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// Whatever a controller answers, what is kept is short and printable.
+func FuzzSummarise(f *testing.F) {
+	const stat = `{"version": "3.4", "scanned": 2, "actions": {"reject": 1, "\u001b[2J": 1}}`
+	f.Add([]byte(stat), []byte(`[{"symbols": {"GTUBE": {}}}]`))
+	f.Add([]byte(stat), []byte(`{"version": 2, "rows": [{"symbols": {"R_SPF_FAIL": {"score": 1}}}]}`))
+	f.Fuzz(func(t *testing.T, stat, history []byte) {
+		s, err := summarise(stat, history, time.Time{})
+		if err != nil {
+			return
+		}
+		unprintable := func(c Count) bool { return c.Name != report.Clean(c.Name) }
+		if max(len(s.Actions), len(s.Symbols)) > maxCounts || slices.ContainsFunc(slices.Concat(s.Actions, s.Symbols, []Count{{Name: s.Version}}), unprintable) ||
+			len(s.Symbols) > 0 && s.Symbols[0].Messages > int64(s.Recent) {
+			t.Fatalf("got %+v", s)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/rsa"
@@ -43,8 +44,14 @@ type Key struct {
 	Fingerprint string   `json:"fingerprint,omitempty"`
 }
 
-// Weak reports whether the key is shorter than RFC 8301 advises.
-func (k Key) Weak() bool { return k.Algorithm == "rsa" && k.Bits < 2048 }
+// Receivers refuse an RSA key under the first length, and RFC 8301 advises the second.
+const (
+	leastRSABits   = 1024
+	advisedRSABits = 2048
+)
+
+// Weak reports whether the key is shorter than is advised.
+func (k Key) Weak() bool { return k.Algorithm == "rsa" && k.Bits < advisedRSABits }
 
 // Key returns what the snapshot knows of a selector.
 func (s Snapshot) Key(selector Selector) (Key, bool) {
@@ -65,30 +72,32 @@ func findKey(ctx context.Context, r Resolver, selector Selector) (Key, error) {
 	return key, err
 }
 
-// ParseKey reads a DKIM key record. One key has one fingerprint, however it is encoded.
+// ParseKey reads a DKIM key record (RFC 6376 section 3.6.1). A key is live only
+// if a receiver may verify mail with it. One key has one fingerprint, however it is encoded.
 func ParseKey(selector Selector, record string) Key {
-	tags := map[string]string{}
-	for tag := range strings.SplitSeq(strings.Join(strings.Fields(record), ""), ";") {
-		name, value, _ := strings.Cut(tag, "=")
-		tags[name] = value
-	}
+	tags, wellFormed := keyTags(record)
 	encoded, hasKey := tags["p"]
 	public, err := base64.StdEncoding.DecodeString(encoded)
+	// A list that is left out allows everything.
+	allows := func(tag string, values ...string) bool {
+		list, given := tags[tag]
+		return !given || slices.ContainsFunc(strings.Split(list, ":"), func(v string) bool { return slices.Contains(values, v) })
+	}
 	key := Key{Selector: selector, State: KeyInvalid}
 	switch {
-	case !hasKey && tags["v"] != "DKIM1":
-		key.State = KeyAbsent // a wildcard's answer, perhaps
+	case !hasKey && tags["v"] != "DKIM1", tags["v"] == "DMARC1": // a wildcard's answer, perhaps
+		key.State = KeyAbsent
 		return key
-	case !hasKey || err != nil:
-		return key
-	case encoded == "":
+	case hasKey && encoded == "":
 		key.State = KeyRevoked
 		return key
+	case !wellFormed || err != nil || !allows("h", "sha256") || !allows("s", "email", "*"):
+		return key
 	case tags["k"] == "ed25519" && len(public) == ed25519.PublicKeySize:
-		key.Algorithm, key.Bits = "ed25519", 256
+		key.Algorithm, key.Bits = "ed25519", 8*ed25519.PublicKeySize
 	default:
 		rsaKey := parseRSA(public)
-		if rsaKey == nil || tags["k"] != "" && tags["k"] != "rsa" {
+		if rsaKey == nil || cmp.Or(tags["k"], "rsa") != "rsa" || rsaKey.N.BitLen() < leastRSABits {
 			return key
 		}
 		key.Algorithm, key.Bits, public = "rsa", rsaKey.N.BitLen(), x509.MarshalPKCS1PublicKey(rsaKey)
@@ -96,6 +105,20 @@ func ParseKey(selector Selector, record string) Key {
 	sum := sha256.Sum256(public)
 	key.State, key.Fingerprint = KeyLive, hex.EncodeToString(sum[:16])
 	return key
+}
+
+// keyTags splits a record, and reports whether each tag occurs once and a
+// version, if there is one, comes first and is ours.
+func keyTags(record string) (tags map[string]string, wellFormed bool) {
+	tags, wellFormed = map[string]string{}, true
+	for tag := range strings.FieldsFuncSeq(strings.Join(strings.Fields(record), ""), func(r rune) bool { return r == ';' }) {
+		name, value, isTag := strings.Cut(tag, "=")
+		if _, repeated := tags[name]; repeated || !isTag || name == "v" && (len(tags) > 0 || value != "DKIM1") {
+			wellFormed = false
+		}
+		tags[name] = value
+	}
+	return tags, wellFormed
 }
 
 func parseRSA(der []byte) *rsa.PublicKey {

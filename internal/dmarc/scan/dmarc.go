@@ -2,6 +2,8 @@ package scan
 
 import (
 	"context"
+	"errors"
+	"net"
 	"slices"
 	"strings"
 
@@ -49,7 +51,7 @@ func findDMARC(ctx context.Context, r Resolver, domain string) (DMARC, error) {
 		if err != nil {
 			// Records higher up cannot change the policy of a domain that has its own,
 			// and a server for the domain alone refuses to speak of a top-level one.
-			if found.Domain == domain || i == len(labels)-1 {
+			if found.Domain == domain || i == len(labels)-1 && (found.Record != "" || refused(err)) {
 				break
 			}
 			return DMARC{}, err
@@ -71,6 +73,12 @@ func findDMARC(ctx context.Context, r Resolver, domain string) (DMARC, error) {
 		}
 	}
 	return found, nil
+}
+
+// refused reports whether a server declined to answer, as opposed to failing or keeping silent.
+func refused(err error) bool {
+	dnsErr, ok := errors.AsType[*net.DNSError](err)
+	return ok && !dnsErr.Temporary()
 }
 
 func dmarcRecords(ctx context.Context, r Resolver, name string) ([]string, error) {

@@ -137,7 +137,7 @@ func (s Snapshot) Problems() []string {
 			add("there is no SPF record")
 		}
 		if s.SPF.Open {
-			add("SPF ends in +all, which lets anyone pass")
+			add("SPF lets anyone pass; look for +all, or a network of length 0, in it and its includes")
 		}
 		for _, problem := range s.SPF.Errors {
 			add("SPF is invalid: %s", problem)
@@ -145,7 +145,7 @@ func (s Snapshot) Problems() []string {
 	}
 	for _, key := range s.Keys {
 		if key.State == KeyInvalid {
-			add("the DKIM record at %s holds no usable key", key.Host())
+			add("the DKIM record at %s holds no key that receivers accept", key.Host())
 		} else if key.Weak() {
 			add("the DKIM key at %s has only %d bits; rotate it", key.Host(), key.Bits)
 		}

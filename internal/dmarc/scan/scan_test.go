@@ -1,8 +1,13 @@
 package scan
 
 import (
+	"context"
 	"crypto/ed25519"
+	"crypto/rsa"
+	"crypto/x509"
 	"encoding/base64"
+	"math/big"
+	"net"
 	"reflect"
 	"slices"
 	"strings"
@@ -62,7 +67,7 @@ bad._domainkey.shop.test. TXT "v=DKIM1; p=AAAA"
 	}
 	first, unanswered := take(Snapshot{})
 	want := []string{
-		"the DKIM record at bad._domainkey.shop.test holds no usable key",
+		"the DKIM record at bad._domainkey.shop.test holds no key that receivers accept",
 		`reports will not go to no.test until it publishes "v=DMARC1;" at shop.test._report._dmarc.no.test`,
 		`reports will not go to away.test until it publishes "v=DMARC1;" at shop.test._report._dmarc.away.test`,
 	}
@@ -92,4 +97,67 @@ bad._domainkey.shop.test. TXT "v=DKIM1; p=AAAA"
 	if after, unanswered := take(first); !reflect.DeepEqual(after, first) || len(unanswered) != 6 {
 		t.Errorf("with no server: %+v, unanswered %q", after, unanswered)
 	}
+}
+
+// silentAt is a resolver that times out for one name.
+type silentAt struct {
+	Resolver
+	name string
+}
+
+func (s silentAt) LookupTXT(ctx context.Context, name string) ([]string, error) {
+	if name == s.name {
+		return nil, &net.DNSError{IsTimeout: true}
+	}
+	return s.Resolver.LookupTXT(ctx, name)
+}
+
+func TestASilentPublicSuffixIsNotOneWithoutARecord(t *testing.T) {
+	r := silentAt{testenv.StartNSD(t, `_dmarc.mine.bank. TXT "v=DMARC1; p=none"`).Resolver(), "_dmarc.bank."}
+	if got, err := findDMARC(t.Context(), r, "other.bank"); err == nil {
+		t.Errorf("got %+v", got)
+	}
+	if got, err := findDMARC(t.Context(), r, "a.mine.bank"); err != nil || got.Domain != "mine.bank" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+// rsaKeyOf returns a p tag with a modulus of that length, which need not be a real one.
+func rsaKeyOf(bits uint) string {
+	modulus := new(big.Int).Lsh(big.NewInt(1), bits-1)
+	der, _ := x509.MarshalPKIXPublicKey(&rsa.PublicKey{N: modulus.SetBit(modulus, 0, 1), E: 65537})
+	return "p=" + base64.StdEncoding.EncodeToString(der)
+}
+
+func TestAKeyIsLiveOnlyIfReceiversAcceptIt(t *testing.T) {
+	p := rsaKeyOf(2048)
+	for want, records := range map[KeyState][]string{
+		KeyLive:    {p, "v=DKIM1; k=rsa; h=sha1 : sha256; s=email; t=s; " + p[:50] + " " + p[50:] + ";", rsaKeyOf(1024)},
+		KeyRevoked: {"v=DKIM1; p=", "p="},
+		KeyAbsent:  {"", "v=spf1 -all", "v=DMARC1; p=none"},
+		KeyInvalid: {
+			"v=DKIM1", "v=DKIM2; " + p, "k=rsa; v=DKIM1; " + p, p + "; " + p, "h=sha1; " + p, "s=tlsrpt; " + p,
+			"k=ed25519; " + p, p[:200], "k=rsa; oops; " + p, rsaKeyOf(768),
+		},
+	} {
+		for _, record := range records {
+			if got := ParseKey(Selector{}, record).State; got != want {
+				t.Errorf("%.60q is %s, want %s", record, got, want)
+			}
+		}
+	}
+}
+
+func FuzzParseKey(f *testing.F) {
+	f.Add("v=DKIM1; h=sha256; " + rsaKeyOf(1024))
+	f.Add("k=ed25519; p=" + base64.StdEncoding.EncodeToString(make([]byte, ed25519.PublicKeySize)))
+	f.Fuzz(func(t *testing.T, record string) {
+		key := ParseKey(Selector{}, record)
+		if live := key.State == KeyLive; live != (key.Fingerprint != "") || live && key.Algorithm == "rsa" && key.Bits < leastRSABits {
+			t.Fatalf("%q gives %+v", record, key)
+		}
+		if spaced := ParseKey(Selector{}, strings.ReplaceAll(record, ";", " ;\t")+";"); spaced != key {
+			t.Fatalf("%q gives %+v, and with spaces %+v", record, key, spaced)
+		}
+	})
 }

@@ -1,8 +1,11 @@
 // Package spf finds out whether a domain's SPF record is valid and how many
 // DNS look-ups it costs on its longest path (RFC 7208 section 4.6.4).
+//
+// SPF libraries judge one sender and stop at the first match, so they can say neither.
 package spf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +13,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-
-	"chiusa/internal/dmarc/policy"
 )
 
 // Receivers fail a record that passes any of these.
@@ -21,8 +22,11 @@ const (
 	maxMXHosts = 10
 )
 
-// countUpTo is where counting stops: the record is long past its limit.
-const countUpTo = 50
+// Where counting and listing stop: the record is long past its limit.
+const (
+	countUpTo = 50
+	maxErrors = 10
+)
 
 // A Resolver can only ask; *net.Resolver is one.
 type Resolver interface {
@@ -65,9 +69,11 @@ func (r Result) Valid() bool { return r.Record != "" && len(r.Errors) == 0 }
 // Check follows a domain's record. It fails if any answer is unknown.
 func Check(ctx context.Context, r Resolver, domain string) (Result, error) {
 	w := walk{resolver: r}
-	if _, err := w.follow(ctx, domain, nil); err != nil {
+	passes, err := w.follow(ctx, domain, nil)
+	if err != nil {
 		return Result{}, err
 	}
+	w.Authorises, w.Open = passes >= some, passes == everybody
 	if w.Lookups > MaxLookups {
 		w.fail("it needs %d DNS look-ups, and the limit is %d", w.Lookups, MaxLookups)
 	}
@@ -84,7 +90,7 @@ type walk struct {
 }
 
 func (w *walk) fail(format string, args ...any) {
-	if problem := fmt.Sprintf(format, args...); len(w.Errors) < MaxLookups && !slices.Contains(w.Errors, problem) {
+	if problem := fmt.Sprintf(format, args...); len(w.Errors) < maxErrors && !slices.Contains(w.Errors, problem) {
 		w.Errors = append(w.Errors, problem)
 	}
 }
@@ -94,121 +100,83 @@ func isSPF(txt string) bool {
 	return strings.EqualFold(version, "v=spf1")
 }
 
+// reach is how many senders can pass a record.
+type reach uint8
+
+const (
+	nobody reach = iota
+	some
+	everybody
+)
+
 // follow counts the record at domain, which the records in path led to.
-func (w *walk) follow(ctx context.Context, domain string, path []string) (found bool, err error) {
+func (w *walk) follow(ctx context.Context, domain string, path []string) (passes reach, err error) {
 	records, err := TXT(ctx, w.resolver, domain)
-	if records = slices.DeleteFunc(records, func(txt string) bool { return !isSPF(txt) }); err != nil || len(records) == 0 {
-		return false, err
+	if err != nil {
+		return nobody, err
 	}
-	if len(path) == 0 {
+	records = slices.DeleteFunc(records, func(txt string) bool { return !isSPF(txt) })
+	if len(path) == 0 && len(records) > 0 {
 		w.Record = records[0]
 	}
-	if len(records) > 1 {
+	switch {
+	case len(records) > 1:
 		w.fail("%s has %d SPF records, and may have only one", domain, len(records))
-		return true, nil
+	case len(records) == 0 && len(path) > 0:
+		w.fail("%s is named by %s but has no SPF record", domain, path[len(path)-1])
+	}
+	if len(records) != 1 {
+		return nobody, nil
+	}
+	terms, faults := parseRecord(records[0])
+	for _, fault := range faults {
+		w.fail("%s has %s", domain, fault)
 	}
 	path = append(slices.Clip(path), domain)
-	redirect, ended := "", false
-	for _, text := range strings.Fields(strings.ToLower(records[0]))[1:] {
-		t, valid := parseTerm(text)
-		switch {
-		case !valid:
-			w.fail("%s has the malformed term %.60q", domain, text) // an error even after "all"
-		case t.name == "redirect":
-			redirect = t.target
-		case ended || t.name == "":
-		case t.name == "all":
-			ended = true
-			w.Open, w.Authorises = w.Open || t.passes, w.Authorises || t.passes
-		default:
-			w.Authorises = w.Authorises || t.passes
-			if err := w.count(ctx, t, path); err != nil {
-				return true, err
-			}
+	for _, t := range terms {
+		matches, err := w.evaluate(ctx, t, path)
+		if err != nil {
+			return nobody, err
+		}
+		if t.passes {
+			passes = max(passes, matches)
 		}
 	}
-	if redirect != "" && !ended {
-		err = w.count(ctx, term{name: "redirect", target: redirect}, path)
-	}
-	return true, err
+	return passes, nil
 }
 
-func (w *walk) count(ctx context.Context, t term, path []string) error {
-	if t.name == "ip4" || t.name == "ip6" || w.Lookups == countUpTo {
-		return nil
+// evaluate counts a term's look-ups, and returns whom it matches.
+func (w *walk) evaluate(ctx context.Context, t term, path []string) (matches reach, err error) {
+	switch {
+	case t.matchesAll:
+		return everybody, nil
+	case t.name == "ip4" || t.name == "ip6" || w.Lookups == countUpTo:
+		return some, nil
 	}
 	w.Lookups++
-	if t.target == "" {
-		t.target = path[len(path)-1]
-	}
+	target := cmp.Or(t.target, path[len(path)-1])
 	// What a macro or ptr asks for depends on the sender, so it cannot be followed.
-	if t.name == "ptr" || strings.Contains(t.target, "%") {
-		return nil
+	if t.name == "ptr" || strings.Contains(target, "%") {
+		return some, nil
 	}
-	var err error
 	switch t.name {
 	case "include", "redirect":
-		if slices.Contains(path, t.target) {
-			w.fail("%s leads back to itself", t.target)
-			return nil
+		if slices.Contains(path, target) {
+			w.fail("%s leads back to itself", target)
+			return nobody, nil
 		}
-		found, err := w.follow(ctx, t.target, path)
-		if err == nil && !found {
-			w.fail("%s is named by %s but has no SPF record", t.target, t.name)
-		}
-		return err
+		return w.follow(ctx, target, path)
 	case "mx":
 		var hosts []*net.MX
-		if hosts, err = w.resolver.LookupMX(ctx, t.target+"."); len(hosts) > maxMXHosts {
-			w.fail("%s has %d MX hosts, and the limit is %d", t.target, len(hosts), maxMXHosts)
+		if hosts, err = w.resolver.LookupMX(ctx, target+"."); len(hosts) > maxMXHosts {
+			w.fail("%s has %d MX hosts, and the limit is %d", target, len(hosts), maxMXHosts)
 		}
 	default:
-		_, err = w.resolver.LookupNetIP(ctx, "ip", t.target+".")
+		_, err = w.resolver.LookupNetIP(ctx, "ip", target+".")
 	}
 	if Absent(err) {
 		w.void++
-		return nil
+		return nobody, nil
 	}
-	return err
+	return some, err
 }
-
-type term struct {
-	name   string // empty for a modifier that costs nothing
-	target string
-	passes bool
-}
-
-func parseTerm(text string) (t term, valid bool) {
-	if name, value, isModifier := strings.Cut(text, "="); isModifier && !strings.ContainsAny(name, ":/") {
-		if name != "redirect" {
-			return term{}, true
-		}
-		t = term{name: name, target: strings.TrimSuffix(value, ".")}
-		return t, isTarget(t.target)
-	}
-	t.passes = !strings.ContainsAny(text[:1], "-~?")
-	if strings.ContainsAny(text[:1], "+-~?") {
-		text = text[1:]
-	}
-	withoutLength, _, _ := strings.Cut(text, "/")
-	t.name, t.target, _ = strings.Cut(withoutLength, ":")
-	t.target = strings.TrimSuffix(t.target, ".")
-	switch t.name {
-	case "all":
-		return t, text == "all"
-	case "ip4", "ip6":
-		_, network, _ := strings.Cut(text, ":")
-		address, err := netip.ParseAddr(t.target)
-		if err == nil && network != t.target {
-			_, err = netip.ParsePrefix(network)
-		}
-		return t, err == nil && address.Is4() == (t.name == "ip4")
-	case "a", "mx", "ptr":
-		return t, withoutLength == t.name || isTarget(t.target)
-	case "include", "exists":
-		return t, isTarget(t.target)
-	}
-	return t, false
-}
-
-func isTarget(s string) bool { return strings.Contains(s, "%") || policy.IsName(s) }

@@ -2,6 +2,7 @@ package spf
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,14 +64,61 @@ wider.test. TXT "v=spf1 include:three.test include:three.test include:three.test
 	}
 }
 
+func TestSyntax(t *testing.T) {
+	for _, terms := range []string{
+		"a/24//64 mx//0 a:host.test./32 -all", "ip4:192.0.2.0/24 ip6:2001:db8::/48 ip6:::ffff:192.0.2.1", "exists:%{ir/}.%{v}._spf.%{d2}",
+		"include:_spf.xn--p1ai  ?ALL ", "ra=postmaster note=", "ptr ptr:host.test exp=why.%{d}",
+	} {
+		if _, faults := parseRecord("v=spf1 " + terms); faults != nil {
+			t.Errorf("%q has %q", terms, faults)
+		}
+	}
+	for _, terms := range []string{
+		"a:192.0.2.1", "include:localhost", "include:", "a:", "include:host.test/24", "ptr/24", "a/33", "mx/24/64", "all:host.test", "-",
+		"ip4:2001:db8::1", "ip6:fe80::1%eth0", "ip4:192.0.2.0/33", "ip4", "exists:%{x}.test", "exists:100%.test", "=x", "-redirect=host.test",
+		"mx\t-all", "mx\u00a0-all", "\u2013all", "redirect=a.test redirect=b.test", "exp=a.test exp=b.test", "exp=",
+	} {
+		if _, faults := parseRecord("v=spf1 " + terms); len(faults) != 1 {
+			t.Errorf("%q has %q", terms, faults)
+		}
+	}
+}
+
+func TestWhoCanPass(t *testing.T) {
+	tests := map[string]reach{
+		"-all": nobody, "include:closed.test ~all": nobody, "-include:open.test ?all": nobody, "a:absent.test": nobody,
+		"ip4:192.0.2.1 -all": some, "exists:%{i}.test": some,
+		"all": everybody, "include:open.test -all": everybody, "redirect=open.test": everybody, "ip4:0.0.0.0/0 -all": everybody,
+	}
+	zone, domains := "open.test. TXT \"v=spf1 +all\"\nclosed.test. TXT \"v=spf1 -all\"\n", map[string]string{}
+	for terms := range tests {
+		domains[terms] = fmt.Sprintf("d%d.test", len(domains))
+		zone += fmt.Sprintf("%s. TXT \"v=spf1 %s\"\n", domains[terms], terms)
+	}
+	resolver := testenv.StartNSD(t, zone).Resolver()
+	for terms, want := range tests {
+		if got, err := Check(t.Context(), resolver, domains[terms]); err != nil || got.Authorises != (want >= some) || got.Open != (want == everybody) {
+			t.Errorf("%s: %+v, %v", terms, got, err)
+		}
+	}
+}
+
+// Letter case and spacing change nothing, and nothing is evaluated after "all".
 func FuzzTerm(f *testing.F) {
-	f.Add("-a:example.org/24//64")
-	f.Add("redirect=example.org")
-	f.Fuzz(func(t *testing.T, record string) {
-		for _, text := range strings.Fields(record) {
-			if term, valid := parseTerm(text); valid && (term.name == "include" || term.name == "redirect") && term.target == "" {
-				t.Fatalf("%q leads nowhere", text)
+	f.Add("-a:example.org/24//64 ip6:2001:db8::/32 ~all mx")
+	f.Add("redirect=example.org exists:%{ir}.%{d} x=y")
+	f.Fuzz(func(t *testing.T, text string) {
+		terms, faults := parseRecord("v=spf1 " + text)
+		for i, term := range terms {
+			if term.name == "all" && i < len(terms)-1 || (term.name == "include" || term.name == "redirect") && term.target == "" {
+				t.Fatalf("%q gives %+v", text, terms)
 			}
+		}
+		if faults != nil {
+			return
+		}
+		if again, faults := parseRecord("v=spf1 " + strings.ToUpper(strings.ReplaceAll(text, " ", "  "))); faults != nil || !slices.Equal(again, terms) {
+			t.Fatalf("%q gives %+v, and in upper case %+v %q", text, terms, again, faults)
 		}
 	})
 }
