@@ -75,14 +75,14 @@ func (w *workload) deliver(count int) {
 	}
 }
 
-// ok reports whether a call was acknowledged.
-func ok(got answer, err error) bool { return err == nil && got.status == http.StatusOK }
+// succeeded reports whether a call was acknowledged.
+func succeeded(got answer, err error) bool { return err == nil && got.status == http.StatusOK }
 
 func (w *workload) session(s *server) (agent, bool) {
 	a := agent{server: s, key: w.key}
 	opened, err := a.try("sessions", `{}`)
 	a.session = opened.ID
-	return a, ok(opened, err)
+	return a, succeeded(opened, err)
 }
 
 // write commits pages until the server fails it.
@@ -90,7 +90,7 @@ func (w *workload) write(s *server, name string) {
 	a, alive := w.session(s)
 	for i := 0; alive; i++ {
 		path := fmt.Sprintf("%s/%d.md", name, i)
-		if alive = ok(a.try("tools/wiki_write", `{"path":%q,"body":%[1]q}`, path)); alive {
+		if alive = succeeded(a.try("tools/wiki_write", `{"path":%q,"body":%[1]q}`, path)); alive {
 			w.acked.add(&w.acked.pages, path)
 			time.Sleep(5 * time.Millisecond) // or the audits would grow long
 		}
@@ -118,17 +118,17 @@ func (w *workload) triage(s *server, name string, die <-chan struct{}) {
 	for i := 0; ; i++ {
 		a, alive := w.session(s)
 		list, err := a.try("tools/mail_list", `{"limit":1}`)
-		if !alive || !ok(list, err) {
+		if !alive || !succeeded(list, err) {
 			return
 		}
 		w.acked.add(&w.acked.tainted, a.session)
 		word := fmt.Sprintf("%sx%dx", name, i)
 		if i%2 == w.rounds%2 {
 			reply, err := a.try("tools/mail_reply", `{"id":%q,"body":%q}`, list.Messages[0].ID, word)
-			if ok(reply, err) && approve(reply.Item) {
+			if succeeded(reply, err) && approve(reply.Item) {
 				w.acked.add(&w.acked.approvedReplies, word)
 			}
-		} else if proposal, err := a.try("tools/wiki_write", `{"path":%q,"body":%[1]q}`, word+".md"); ok(proposal, err) {
+		} else if proposal, err := a.try("tools/wiki_write", `{"path":%q,"body":%[1]q}`, word+".md"); succeeded(proposal, err) {
 			if w.acked.add(&w.acked.proposals, word+".md"); approve(proposal.ID) {
 				w.acked.add(&w.acked.pages, word+".md")
 			}
@@ -168,7 +168,7 @@ func (w *workload) check() {
 		}
 	}
 	var sessions []answer
-	w.must("", json.Unmarshal([]byte(w.run("session", "list", "--json", "--limit", "100000")), &sessions))
+	w.ok(json.Unmarshal([]byte(w.run("session", "list", "--json", "--limit", "100000")), &sessions))
 	tainted := map[string]bool{}
 	for _, s := range sessions {
 		tainted[s.ID] = s.Tainted
@@ -197,12 +197,12 @@ func (w *workload) sent() map[string]int {
 func (w *workload) finish() {
 	w.run("sync")
 	// A reply that was cut off in mid-send goes back to a person, and flush says so.
-	if _, err := output(w.command("outbox", "flush")); err != nil && !strings.Contains(err.Error(), "may have been sent") {
+	if _, err := testenv.Output(w.command("outbox", "flush")); err != nil && !strings.Contains(err.Error(), "may have been sent") {
 		w.t.Fatal(err)
 	}
 	w.check()
 	var inbox []struct{ ID string }
-	w.must("", json.Unmarshal([]byte(w.run("mail", "search", "--json", "--limit", "100000", "--from", "stranger@example.net")), &inbox))
+	w.ok(json.Unmarshal([]byte(w.run("mail", "search", "--json", "--limit", "100000", "--from", "stranger@example.net")), &inbox))
 	expect(w.t, "messages stored", len(inbox), w.acked.delivered)
 	// An approved reply has gone, or is back with a person because it may have.
 	sent, doubtful := w.sent(), w.run("outbox", "list", "--json", "--limit", "60000")
@@ -224,7 +224,7 @@ func (w *workload) tear(random *rand.Rand) {
 		}
 		return os.Truncate(path, random.Int64N(20))
 	})
-	w.must("", err)
+	w.ok(err)
 }
 
 func TestKilledAtRandom(t *testing.T) {
@@ -245,7 +245,7 @@ func TestKilledAtRandom(t *testing.T) {
 					eventually(t, "the round is under way", func() bool { return w.acked.triaged() >= enough })
 					for _, s := range servers {
 						time.Sleep(time.Duration(random.Int64N(int64(60 * time.Millisecond))))
-						s.kill()
+						s.Kill()
 					}
 				})
 				if random.IntN(4) == 0 {

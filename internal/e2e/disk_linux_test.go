@@ -27,7 +27,7 @@ func TestFullDisk(t *testing.T) {
 		w.round([]*server{s}, func() {
 			time.Sleep(time.Duration(random.Int64N(int64(200 * time.Millisecond))))
 			file, err := os.Create(ballast)
-			w.must("", err)
+			w.ok(err)
 			defer file.Close()
 			// Space that the server frees is taken again, until its clients give up.
 			for end := time.Now().Add(time.Second); time.Now().Before(end); {
@@ -35,12 +35,12 @@ func TestFullDisk(t *testing.T) {
 				time.Sleep(5 * time.Millisecond)
 			}
 		})
-		w.must("", os.Remove(ballast))
+		w.ok(os.Remove(ballast))
 		// The same process carries on once there is room.
 		a, _ := w.session(s)
 		expect(t, "a write afterwards", a.tool("wiki_append", `{"path":"after.md","body":"x"}`).Outcome, "committed")
 		w.check()
 	}
-	s.kill()
+	s.Kill()
 	w.finish()
 }

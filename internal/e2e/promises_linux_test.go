@@ -28,7 +28,7 @@ func TestPromise2RawMailIsParsedOnlyInASandbox(t *testing.T) {
 	var confined, environment string
 	var files []string
 	eventually(t, "a confined worker is seen", func() bool {
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", a.cmd.Process.Pid))
+		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", a.Cmd.Process.Pid))
 		for _, list := range lists {
 			children, _ := os.ReadFile(list)
 			for _, pid := range strings.Fields(string(children)) {

@@ -55,7 +55,7 @@ func TestPromise3AuthorityRisesOnlyByAPersonsRecordedAct(t *testing.T) {
 	expect(t, "an agent's change to it", clean.tool("wiki_append", `{"path":"a.md","body":"y"}`).Outcome, "quarantined")
 	expect(t, "a copy of it under taint", tainted.tool("wiki_write", `{"path":"c.md","body":"x","parents":["a.md"]}`).Level, "untrusted")
 	expect(t, "a key that opens a session to shed its taint", tainted.call("sessions", `{}`).status, http.StatusForbidden)
-	_, err := output(r.command("review", "approve", tainted.tool("wiki_write", `{"path":"d.md","body":"x"}`).ID, "--level", "system_authority"))
+	_, err := testenv.Output(r.command("review", "approve", tainted.tool("wiki_write", `{"path":"d.md","body":"x"}`).ID, "--level", "system_authority"))
 	expect(t, "a person gave a level that no person holds", err == nil, false)
 }
 
@@ -132,8 +132,8 @@ func TestPromise7TheRecordIsTamperEvidentOffline(t *testing.T) {
 	r.run("review", "approve", tainted.tool("wiki_write", `{"path":"a.md","body":"x"}`).ID)
 	key, clone, export := r.file("key.pub", r.run("ledger", "key")), filepath.Join(t.TempDir(), "clone"), r.run("ledger", "export")
 	r.git("clone", "--quiet", ".", clone)
-	tainted.kill()
-	r.must("", os.RemoveAll(r.dir))
+	tainted.Kill()
+	r.ok(os.RemoveAll(r.dir))
 
 	lines := strings.Split(export, "\n")
 	for name, tt := range map[string]struct {
@@ -145,12 +145,12 @@ func TestPromise7TheRecordIsTamperEvidentOffline(t *testing.T) {
 		"an entry removed": {strings.Join(slices.Delete(slices.Clone(lines), 2, 3), "\n"), false},
 		"cut short":        {early, false},
 	} {
-		_, err := output(r.command("verify", "--key", key, r.file("ledger.jsonl", tt.export+"\n"), clone))
+		_, err := testenv.Output(r.command("verify", "--key", key, r.file("ledger.jsonl", tt.export+"\n"), clone))
 		expect(t, name, err == nil, tt.passes)
 	}
 	forger := newRig(t)
 	forger.run("key", "create", "triage")
-	_, err := output(r.command("verify", "--key", key, r.file("forged.jsonl", forger.run("ledger", "export")+"\n")))
+	_, err := testenv.Output(r.command("verify", "--key", key, r.file("forged.jsonl", forger.run("ledger", "export")+"\n")))
 	expect(t, "a record signed anew passes", err == nil, false)
 	_, err = os.Stat(r.dir)
 	expect(t, "verifying needed a data directory", err == nil, false)
@@ -167,8 +167,8 @@ func TestPromise8NothingAcknowledgedIsLost(t *testing.T) {
 	r.run("review", "approve", a.tool("mail_archive", `{"id":%q}`, a.tool("mail_list", `{}`).Messages[0].ID).Item)
 	r.run("review", "reject", a.tool("wiki_write", `{"path":"rejected.md","body":"rejected text"}`).ID)
 	a.tool("wiki_write", `{"path":"proposed.md","body":"proposed"}`)
-	a.kill()
-	r.must("", os.RemoveAll(r.run("wiki", "path")))
+	a.Kill()
+	r.ok(os.RemoveAll(r.run("wiki", "path")))
 
 	a.server = r.serve()
 	expect(t, "after a kill and the loss of the repository", r.status(), counts{Messages: 2, Pages: 1, Pending: 1})
@@ -202,7 +202,7 @@ func TestPromise9AWorkspaceSeesOnlyItsOwnData(t *testing.T) {
 		expect(t, tool+" in its own workspace", ask(first), true)
 		expect(t, tool+" from another", ask(other), false)
 	}
-	_, err := output(r.command("review", "approve", item, "--workspace", "other"))
+	_, err := testenv.Output(r.command("review", "approve", item, "--workspace", "other"))
 	expect(t, "approved from another workspace", err == nil, false)
 	expect(t, "the other workspace", r.status("--workspace", "other"), counts{})
 }

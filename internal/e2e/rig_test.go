@@ -3,11 +3,8 @@
 package e2e
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -39,33 +36,27 @@ func (r *rig) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// output returns standard output, or an error with standard error in it.
-func output(cmd *exec.Cmd) (string, error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		err = fmt.Errorf("%v: %w: %s", cmd.Args[1:], err, &stderr)
-	}
-	return strings.TrimSpace(string(stdout)), err
-}
-
-func (r *rig) must(text string, err error) string {
+func (r *rig) ok(err error) {
 	r.t.Helper()
 	if err != nil {
 		r.t.Fatal(err)
 	}
+}
+
+func (r *rig) must(text string, err error) string {
+	r.t.Helper()
+	r.ok(err)
 	return text
 }
 
 func (r *rig) run(args ...string) string {
 	r.t.Helper()
-	return r.must(output(r.command(args...)))
+	return r.must(testenv.Output(r.command(args...)))
 }
 
 func (r *rig) git(args ...string) string {
 	r.t.Helper()
-	return r.must(output(exec.Command(testenv.Program(r.t, "git"), append([]string{"-C", r.run("wiki", "path")}, args...)...)))
+	return r.must(testenv.Output(exec.Command(testenv.Program(r.t, "git"), append([]string{"-C", r.run("wiki", "path")}, args...)...)))
 }
 
 // audit has both chiusa and stock git check the record.
@@ -89,7 +80,7 @@ func (r *rig) connect(imap *testenv.Dovecot, user string, smtp *testenv.SMTP) {
 	r.t.Helper()
 	add := r.command("mailbox", "add", "work", "--url", imap.URL(user), "--smtp", smtp.URL(), "--password-stdin")
 	add.Stdin = strings.NewReader(testenv.DovecotPassword)
-	r.must(output(add))
+	r.must(testenv.Output(add))
 }
 
 func letter(subject, body string) []byte {
@@ -101,38 +92,20 @@ type counts struct{ Messages, Pages, Pending int }
 
 func (r *rig) status(args ...string) (c counts) {
 	r.t.Helper()
-	r.must("", json.Unmarshal([]byte(r.run(append([]string{"status", "--json"}, args...)...)), &c))
+	r.ok(json.Unmarshal([]byte(r.run(append([]string{"status", "--json"}, args...)...)), &c))
 	return c
 }
 
-// server is a running 'chiusa serve'.
+// server is a running 'chiusa serve' in a test.
 type server struct {
-	t   *testing.T
-	url string
-	cmd *exec.Cmd
+	*testenv.Server
+	t *testing.T
 }
 
 func (r *rig) serve() *server {
 	r.t.Helper()
-	s := &server{t: r.t, cmd: r.command("serve", "--listen", "127.0.0.1:0")}
-	stderr, err := s.cmd.StderrPipe()
-	r.must("", err)
-	r.must("", s.cmd.Start())
-	r.t.Cleanup(s.kill)
-	var said string
-	for lines := bufio.NewScanner(stderr); lines.Scan(); said += lines.Text() {
-		if _, url, ok := strings.Cut(lines.Text(), "listening on "); ok {
-			s.url = url
-			go func() { _, _ = io.Copy(io.Discard, stderr) }()
-			return s
-		}
-	}
-	r.t.Fatalf("the server did not start: %s", said)
-	return nil
+	return &server{testenv.Serve(r.t, r.command("serve", "--listen", "127.0.0.1:0")), r.t}
 }
-
-// kill ends the process with no warning.
-func (s *server) kill() { _, _ = s.cmd.Process.Kill(), s.cmd.Wait() }
 
 // agent is a key in a session.
 type agent struct {
@@ -152,22 +125,11 @@ type answer struct {
 
 // try fails only if there was no whole answer.
 func (a agent) try(path, format string, args ...any) (got answer, err error) {
-	request, err := http.NewRequest(http.MethodPost, a.url+"/api/v1/"+path, strings.NewReader(fmt.Sprintf(format, args...)))
+	status, body, err := a.Post(testenv.Caller{Key: a.key, Session: a.session}, path, fmt.Sprintf(format, args...))
 	if err != nil {
 		return got, err
 	}
-	request.Header.Set("X-Workspace-Key", a.key)
-	request.Header.Set("X-Session", a.session)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return got, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return got, err
-	}
-	got.status, got.text = response.StatusCode, string(body)
+	got.status, got.text = status, string(body)
 	err = json.Unmarshal(body, &got)
 	return got, err
 }

@@ -16,11 +16,11 @@ import (
 var soak = flag.Duration("soak", 0, "how long TestSoak runs")
 
 func (s *server) gauges(r *rig, token string) string {
-	request, err := http.NewRequest(http.MethodGet, s.url+"/metrics", nil)
-	r.must("", err)
+	request, err := http.NewRequest(http.MethodGet, s.URL+"/metrics", nil)
+	r.ok(err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := http.DefaultClient.Do(request)
-	r.must("", err)
+	r.ok(err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	return r.must(string(text), err)
@@ -56,7 +56,7 @@ func TestSoak(t *testing.T) {
 				var value float64
 				_, rest, _ := strings.Cut(gauges, "\n"+name+" ")
 				_, err := fmt.Sscan(rest, &value)
-				w.must("", err)
+				w.ok(err)
 				samples[name] = append(samples[name], value)
 			}
 		}

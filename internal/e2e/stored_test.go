@@ -30,9 +30,9 @@ func TestStoredDataOpens(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			r := &rig{t: t, dir: filepath.Join(t.TempDir(), "data")}
 			archive, err := zip.OpenReader(path)
-			r.must("", err)
+			r.ok(err)
 			defer archive.Close()
-			r.must("", os.CopyFS(r.dir, archive))
+			r.ok(os.CopyFS(r.dir, archive))
 
 			r.audit()
 			stored := r.status()
@@ -44,7 +44,7 @@ func TestStoredDataOpens(t *testing.T) {
 			r.audit()
 
 			secret, err := os.ReadFile(filepath.Join(r.dir, storedKey))
-			r.must("", err)
+			r.ok(err)
 			// Its mailbox was the demo's, and a server would dial that old port.
 			r.run("mailbox", "remove", "bottega")
 			a := agent{server: r.serve(), key: string(secret)}
@@ -56,7 +56,7 @@ func TestStoredDataOpens(t *testing.T) {
 
 func firstProposal(r *rig) string {
 	var items []struct{ ID, Title string }
-	r.must("", json.Unmarshal([]byte(r.run("review", "list", "--json", "--kind", "proposal")), &items))
+	r.ok(json.Unmarshal([]byte(r.run("review", "list", "--json", "--kind", "proposal")), &items))
 	for _, item := range items {
 		if strings.HasPrefix(item.Title, "journal/") {
 			return item.ID
@@ -74,14 +74,14 @@ func store(t *testing.T, path string) {
 	a := agent{key: r.run("key", "create", "plain"), server: r.serve()}
 	a.tool("mail_list", `{}`)
 	a.tool("wiki_write", `{"path":"stored.md","body":"Stored.\n"}`)
-	r.must("", errors.Join(a.cmd.Process.Signal(os.Interrupt), a.cmd.Wait()))
-	r.must("", os.WriteFile(filepath.Join(r.dir, storedKey), []byte(a.key), 0o600))
+	r.ok(a.Stop())
+	r.ok(os.WriteFile(filepath.Join(r.dir, storedKey), []byte(a.key), 0o600))
 
 	// Neither is data, and git's config names this temporary folder.
-	r.must("", errors.Join(os.RemoveAll(filepath.Join(r.dir, "locks")), os.Remove(filepath.Join(r.dir, "wiki", "default.git", "config"))))
-	r.must("", os.MkdirAll(filepath.Dir(path), 0o755))
+	r.ok(errors.Join(os.RemoveAll(filepath.Join(r.dir, "locks")), os.Remove(filepath.Join(r.dir, "wiki", "default.git", "config"))))
+	r.ok(os.MkdirAll(filepath.Dir(path), 0o755))
 	file, err := os.Create(path)
-	r.must("", err)
+	r.ok(err)
 	archive := zip.NewWriter(file)
-	r.must("", errors.Join(archive.AddFS(os.DirFS(r.dir)), archive.Close(), file.Close()))
+	r.ok(errors.Join(archive.AddFS(os.DirFS(r.dir)), archive.Close(), file.Close()))
 }
