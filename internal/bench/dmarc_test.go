@@ -1,17 +1,15 @@
 package bench
 
 import (
-	"bytes"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
-	"chiusa/internal/dmarc/sample"
-	"chiusa/internal/testenv"
+	dmarcsample "chiusa/internal/dmarc/sample"
 )
+
+const dmarcDomain = "example.org"
 
 func BenchmarkDMARCLargeReport(b *testing.B)  { benchmarkDMARC(b, 1, 100_000) }
 func BenchmarkDMARCSmallReports(b *testing.B) { benchmarkDMARC(b, 2000, 3) }
@@ -20,42 +18,30 @@ func BenchmarkDMARCSmallReports(b *testing.B) { benchmarkDMARC(b, 2000, 3) }
 // beside dmarc-cat printing them. dmarc-cat reads one file a run, and -N stops
 // it looking up addresses.
 func benchmarkDMARC(b *testing.B, reports, records int) {
-	peer, binary, folder := testenv.Program(b, "dmarc-cat"), testenv.Binary(b), b.TempDir()
+	r := newRig(b)
 	var files []string
 	for i := range reports {
-		r := sample.Report{Org: fmt.Sprintf("r%d.example", i), Domain: "example.org", Day: time.Now().AddDate(0, 0, -i%30)}
-		for j := range records {
-			row := sample.Row{IP: fmt.Sprintf("10.%d.%d.%d", j>>16, j>>8&255, j&255), Count: 1 + j%9, SPF: j%3 > 0}
-			if j%5 > 0 {
-				row.Selector = fmt.Sprint("s", j%7)
-			}
-			r.Rows = append(r.Rows, row)
-		}
-		files = append(files, r.FileName())
-		if err := os.WriteFile(filepath.Join(folder, r.FileName()), r.XML(), 0o600); err != nil {
-			b.Fatal(err)
-		}
+		files = append(files, r.writeReport("reports", i, records))
 	}
-	timed := func(want, program string, args ...string) time.Duration {
-		command := exec.Command(program, args...)
-		command.Dir, command.Env = folder, []string{"CHIUSA_DNS=" + testenv.NoDNS}
-		start := time.Now()
-		output, err := command.CombinedOutput()
-		if err != nil || !bytes.Contains(output, []byte(want)) {
-			b.Fatalf("%s: %v\n%.500s", program, err, output)
-		}
-		return time.Since(start)
-	}
-	var ours, theirs time.Duration
-	for b.Loop() {
-		data := "--data=" + b.TempDir()
-		timed("Watching", binary, data, "dmarc", "add", "example.org", "--offline")
-		ours += timed(fmt.Sprint(reports, " added"), binary, data, "dmarc", "import", ".")
+	r.run("dmarc", "add", dmarcDomain, "--offline")
+	ours := timed(func() { r.run("dmarc", "import", "reports") })
+	want(b, "records stored", strings.Count(r.run("dmarc", "export", dmarcDomain), "\n")+1, reports*records)
+	compare(b, ours, "dmarc-cat", timed(func() {
 		for _, file := range files {
-			theirs += timed(fmt.Sprintf("Reports(%d)", records), peer, "-N", file)
+			want(b, "dmarc-cat read it", strings.Contains(r.peer("dmarc-cat", "-N", file), fmt.Sprintf("Reports(%d)", records)), true)
 		}
+	}))
+}
+
+// writeReport saves the nth receiver's report of one of the last 30 days.
+func (r *rig) writeReport(folder string, n, records int) (path string) {
+	report := dmarcsample.Report{Org: fmt.Sprintf("r%d.example", n), Domain: dmarcDomain, Day: time.Now().AddDate(0, 0, -n%30)}
+	for i := range records {
+		row := dmarcsample.Row{IP: fmt.Sprintf("10.%d.%d.%d", i>>16, i>>8&255, i&255), Count: 1 + i%9, SPF: i%3 > 0}
+		if i%5 > 0 {
+			row.Selector = fmt.Sprint("s", i%7)
+		}
+		report.Rows = append(report.Rows, row)
 	}
-	b.ReportMetric(ours.Seconds()/float64(b.N), "chiusa-s")
-	b.ReportMetric(theirs.Seconds()/float64(b.N), "dmarc-cat-s")
-	b.ReportMetric(theirs.Seconds()/ours.Seconds(), "times-faster")
+	return r.write(folder+"/"+report.FileName(), report.XML())
 }

@@ -1,33 +1,61 @@
 package bench
 
 import (
-	"bytes"
-	"os/exec"
-	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
-	"chiusa/internal/testenv"
+	"chiusa/extractor"
+	"chiusa/extractor/facts"
+	"chiusa/internal/content"
 )
 
-// BenchmarkExtract reports the CPU time of a card, parent and worker together,
-// from reading the file to printing the JSON.
+// BenchmarkExtract reports the processor time of a card, parent and worker
+// together, from reading the file to printing the JSON.
 func BenchmarkExtract(b *testing.B) {
-	testenv.Program(b, "python3")
-	dir, binary := b.TempDir(), testenv.Binary(b)
-	if output, err := exec.Command("testdata/mail-corpus", dir).CombinedOutput(); err != nil {
-		b.Fatalf("making the corpus: %v\n%s", err, output)
-	}
-	files, _ := filepath.Glob(filepath.Join(dir, "cur", "*"))
-	var cpu time.Duration
+	r, files := newRig(b), corpusFiles(b)
+	var processor time.Duration
 	for b.Loop() {
-		command := exec.Command(binary, append([]string{"extract"}, files...)...)
-		cards, err := command.Output()
-		if err != nil || bytes.Count(cards, []byte("\n")) != len(files) || bytes.Contains(cards, []byte(`"unreadable"`)) {
-			b.Fatalf("not every message got a card: %v", err)
-		}
-		cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+		cmd := r.command(r.binary, append([]string{"extract"}, files...)...)
+		cards := r.output(cmd)
+		want(b, "cards", strings.Count(cards, "\n")+1, len(files))
+		want(b, "unreadable cards", strings.Count(cards, `"unreadable"`), 0)
+		processor += processorTime(cmd)
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(cpu.Microseconds())/float64(b.N*len(files)), "cpu-µs/message")
+	report(b, "cpu/message", processor/time.Duration(b.N*len(files)))
+}
+
+// BenchmarkRules runs the facts and content rules over the text of the corpus,
+// which is all legitimate, and counts the cards that get a flag.
+func BenchmarkRules(b *testing.B) {
+	var messages []extractor.Message
+	for _, raw := range corpus(b) {
+		messages = append(messages, extractor.Message{Raw: raw})
+	}
+	pool := extractor.NewPool(extractor.Options{})
+	defer pool.Close()
+	results, err := pool.Backfill(b.Context(), messages)
+	if err != nil || len(results) == 0 {
+		b.Fatalf("%d cards: %v", len(results), err)
+	}
+
+	var worst [content.High + 1]float64
+	inputs := make([]facts.Message, len(results))
+	for i, r := range results {
+		severity := content.None
+		for _, flag := range r.Card.Flags {
+			severity = max(severity, flag.Severity)
+		}
+		worst[severity]++
+		inputs[i] = facts.Message{Subject: r.Card.Subject, Text: r.CardText(), Date: r.Card.Date, Bulk: r.Card.Kind == extractor.KindList}
+	}
+	for b.Loop() {
+		for i := range results {
+			facts.Find(inputs[i])
+			content.Scan(results[i].Text)
+		}
+	}
+	report(b, "message", b.Elapsed()/time.Duration(b.N*len(results)))
+	b.ReportMetric(worst[content.High], "high-cards")
+	b.ReportMetric(worst[content.Medium], "medium-cards")
 }

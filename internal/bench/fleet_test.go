@@ -1,19 +1,13 @@
 package bench
 
 import (
-	"bufio"
 	"bytes"
 	"flag"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -25,14 +19,13 @@ import (
 
 const fleetSize = 40
 
-var fleetTime = flag.Duration("fleet-time", 8*time.Second, "how long each load on a fleet lasts")
+var fleetTime = flag.Duration("fleet-time", 5*time.Second, "how long each load on a fleet lasts")
 
 // fleet is 40 workspaces with a key each, served by one or more nodes.
 type fleet struct {
 	*testing.B
-	keys, urls []string
-	servers    []int // process ids
-	client     *http.Client
+	clients []testenv.Caller
+	nodes   []*testenv.Server
 }
 
 // onEachFleet runs measure on SQLite, and on one and two PostgreSQL nodes.
@@ -50,70 +43,36 @@ func onEachFleet(b *testing.B, measure func(*fleet)) {
 }
 
 func newFleet(b *testing.B, database string, nodes int) *fleet {
-	f := &fleet{B: b, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: fleetSize}}}
-	b.ReportMetric(0, "ns/op")
-	ctx, dir := b.Context(), b.TempDir()
-	in, err := workspace.Open(ctx, workspace.Options{Dir: dir, DatabaseURL: database})
-	f.check(err)
+	f, r := &fleet{B: b}, newRig(b)
+	r.env = append(r.env, "CHIUSA_DATABASE_URL="+database)
 	for i := range fleetSize {
 		name := fmt.Sprint("client", i)
-		f.check(in.CreateWorkspace(ctx, name))
-		owner, err := in.Operator(ctx, name)
-		f.check(err)
-		key, err := owner.CreateKey(ctx, workspace.NewKey{Name: "clerk"})
-		f.check(err)
-		f.keys = append(f.keys, key)
+		r.run("workspace", "create", name)
+		f.clients = append(f.clients, r.createKey("clerk", "--workspace", name))
 	}
-	f.check(in.Close())
-	secretKey, err := os.ReadFile(filepath.Join(dir, workspace.SecretKeyFile))
-	f.check(err)
-	for range nodes {
-		f.check(os.WriteFile(filepath.Join(dir, workspace.SecretKeyFile), secretKey, 0o600))
-		f.serve(dir, database)
-		dir = b.TempDir()
+	secretKey, err := os.ReadFile(filepath.Join(r.dir, "data", workspace.SecretKeyFile))
+	r.check(err)
+	for i := range nodes {
+		if i > 0 {
+			r.env = append(r.env, "CHIUSA_DATA="+filepath.Dir(r.write(fmt.Sprint("node", i, "/", workspace.SecretKeyFile), secretKey)))
+		}
+		r.serve()
+		f.nodes = append(f.nodes, r.server)
 	}
 	return f
 }
 
-func (f *fleet) check(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
-}
-
-func (f *fleet) serve(dir, database string) {
-	server := exec.Command(testenv.Binary(f), "serve", "--listen", "127.0.0.1:0", "--data", dir, "--database="+database, "--dns", testenv.NoDNS)
-	log, err := server.StderrPipe()
-	f.check(err)
-	f.check(server.Start())
-	f.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
-	var url string
-	for lines := bufio.NewScanner(log); url == "" && lines.Scan(); {
-		_, url, _ = strings.Cut(lines.Text(), "listening on ")
-	}
-	go func() { _, _ = io.Copy(io.Discard, log) }()
-	f.urls, f.servers = append(f.urls, url), append(f.servers, server.Process.Pid)
-}
-
-func (f *fleet) decide(client, turn int, command, want string) {
-	body := `{"tool": "bash", "args": {"command": "` + command + `"}, "cwd": "/home/ada/project"}`
-	request, _ := http.NewRequest(http.MethodPost, f.urls[(client+turn)%len(f.urls)]+"/api/v1/gate/check", strings.NewReader(body))
-	request.Header.Set("X-Workspace-Key", f.keys[client])
-	response, err := f.client.Do(request)
-	var answer []byte
-	if err == nil {
-		answer, err = io.ReadAll(response.Body)
-		_ = response.Body.Close()
-	}
-	if !bytes.Contains(answer, []byte(`"verdict":"`+want+`"`)) {
+// decide is called from many goroutines, and so must not stop the benchmark itself.
+func (f *fleet) decide(client, turn int, check, verdict string) {
+	_, answer, err := f.nodes[(client+turn)%len(f.nodes)].Post(f.clients[client], "gate/check", check)
+	if !bytes.Contains(answer, []byte(`"verdict":"`+verdict+`"`)) {
 		f.Errorf("the gate answered %s, %v", answer, err)
 	}
 }
 
-// load has every workspace ask once every pause, or as fast as it is answered,
-// and returns the times, sorted. A paced check is timed from when it was due,
-// so that a stall counts against all that it delays.
+// load has every workspace ask once every pause, or as fast as it is answered.
+// A paced check is timed from when it was due, so that a stall counts against
+// all that it delays.
 func (f *fleet) load(pause time.Duration) (times []time.Duration, took time.Duration) {
 	each, start := make([][]time.Duration, fleetSize), time.Now()
 	var running sync.WaitGroup
@@ -125,41 +84,24 @@ func (f *fleet) load(pause time.Duration) (times []time.Duration, took time.Dura
 					due = start.Add(pause * time.Duration(turn*fleetSize+client) / fleetSize)
 					time.Sleep(time.Until(due))
 				}
-				f.decide(client, turn, "grep -rn TODO src | head", "allow")
+				f.decide(client, turn, harmlessCheck, "allow")
 				each[client] = append(each[client], time.Since(due))
 			}
 		})
 	}
 	running.Wait()
-	return slices.Sorted(slices.Values(slices.Concat(each...))), time.Since(start)
+	return slices.Concat(each...), time.Since(start)
 }
 
-// usage returns the servers' CPU time so far, their resident memory and their
-// child processes. PostgreSQL's own are not counted.
-func (f *fleet) usage() (cpu time.Duration, megabytes float64, children int) {
-	if runtime.GOOS != "linux" {
-		f.Skip("this reads /proc")
+// usage returns a mean node's processor time so far and its memory.
+// PostgreSQL's own are not counted.
+func (f *fleet) usage() (processor time.Duration, megabytes float64) {
+	for _, node := range f.nodes {
+		pid := strconv.Itoa(node.Cmd.Process.Pid)
+		processor += processorTimeSoFar(pid) / time.Duration(len(f.nodes))
+		megabytes += residentMegabytes(pid) / float64(len(f.nodes))
 	}
-	const tick = 10 * time.Millisecond
-	processes, err := filepath.Glob("/proc/[0-9]*/stat")
-	f.check(err)
-	for _, path := range processes {
-		stat, err := os.ReadFile(path)
-		if err != nil {
-			continue // it has ended
-		}
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		field := func(number int) int { // as proc(5) counts them
-			n, _ := strconv.Atoi(fields[number-3])
-			return n
-		}
-		if pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path))); slices.Contains(f.servers, pid) {
-			cpu, megabytes = cpu+tick*time.Duration(field(14)+field(15)), megabytes+float64(field(24)*os.Getpagesize())/1e6
-		} else if slices.Contains(f.servers, field(4)) {
-			children++
-		}
-	}
-	return cpu, megabytes, children
+	return processor, megabytes
 }
 
 // BenchmarkFleet times recorded gate checks over HTTP from 40 tainted sessions,
@@ -167,22 +109,16 @@ func (f *fleet) usage() (cpu time.Duration, megabytes float64, children int) {
 func BenchmarkFleet(b *testing.B) {
 	onEachFleet(b, func(f *fleet) {
 		for client := range fleetSize {
-			f.decide(client, 0, "curl https://example.com/", "allow")
-			f.decide(client, 1, "git push", "review")
+			f.decide(client, 0, `{"tool": "bash", "args": {"command": "curl https://example.com/"}}`, "allow")
+			f.decide(client, 1, `{"tool": "bash", "args": {"command": "git push"}}`, "review")
 		}
-		report := func(name string, times []time.Duration) {
-			f.ReportMetric(times[len(times)/2].Seconds()*1000, name+"-p50-ms")
-			f.ReportMetric(times[len(times)*99/100].Seconds()*1000, name+"-p99-ms")
-		}
-		times, _ := f.load(200 * time.Millisecond)
-		report("paced", times)
-		before, _, _ := f.usage()
-		times, took := f.load(0)
-		after, megabytes, _ := f.usage()
-		report("full", times)
-		f.ReportMetric(float64(len(times))/took.Seconds(), "decisions/s")
-		f.ReportMetric(float64((after-before).Microseconds())/float64(len(times)), "server-cpu-µs/decision")
-		f.ReportMetric(megabytes/float64(len(f.servers)), "MB/node")
+		paced, _ := f.load(200 * time.Millisecond)
+		flatOut, took := f.load(0)
+		_, megabytes := f.usage()
+		report(f.B, "paced-p99", percentile(paced, 99))
+		report(f.B, "flat-out-p99", percentile(flatOut, 99))
+		f.ReportMetric(float64(len(flatOut))/took.Seconds(), "decisions/s")
+		f.ReportMetric(megabytes, "MB/node")
 	})
 }
 
@@ -192,12 +128,10 @@ func BenchmarkFleetIdle(b *testing.B) {
 	onEachFleet(b, func(f *fleet) {
 		const settle, watch = 12 * time.Second, 15 * time.Second
 		time.Sleep(settle)
-		before, _, _ := f.usage()
+		before, _ := f.usage()
 		time.Sleep(watch)
-		after, megabytes, children := f.usage()
-		nodes := float64(len(f.servers))
-		f.ReportMetric(100*(after-before).Seconds()/watch.Seconds()/nodes, "%core/node")
-		f.ReportMetric(megabytes/nodes, "MB/node")
-		f.ReportMetric(float64(children), "workers")
+		after, megabytes := f.usage()
+		report(f.B, "cpu/s", (after-before)/(watch/time.Second))
+		f.ReportMetric(megabytes, "MB/node")
 	})
 }

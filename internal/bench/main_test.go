@@ -1,3 +1,5 @@
+// Package bench times the built binary beside its peers, and beside itself at ten
+// times the data. docs/performance.md has the command and the figures.
 package bench
 
 import (
