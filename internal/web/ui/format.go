@@ -1,34 +1,21 @@
 package ui
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Number writes n with thousands separators.
-func Number[N ~int | ~int64 | ~uint64](n N) string {
-	digits := fmt.Sprintf("%d", n)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func Number[N ~int | ~int64](n N) string { return humanize.Comma(int64(n)) }
 
 // Plural writes "1 page" or "2,048 pages".
-func Plural[N ~int | ~int64 | ~uint64](n N, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "x"):
-		noun += "es"
-	case strings.HasSuffix(noun, "y") && !strings.HasSuffix(noun, "ay") && !strings.HasSuffix(noun, "ey"):
-		noun = strings.TrimSuffix(noun, "y") + "ies"
-	default:
-		noun += "s"
-	}
-	return Number(n) + " " + noun
-}
+func Plural[N ~int | ~int64](n N, noun string) string { return Number(n) + " " + Noun(n, noun) }
+
+// Noun is Plural without the number.
+func Noun[N ~int | ~int64](n N, noun string) string { return english.PluralWord(int(n), noun, "") }
 
 // Words turns an identifier such as "user_confirmed" into "user confirmed".
 func Words[S ~string](id S) string {
@@ -37,22 +24,11 @@ func Words[S ~string](id S) string {
 
 // Relative says how far t is from now, or gives its date when that is over a week.
 func Relative(t, now time.Time) string {
-	d := now.Sub(t).Abs()
-	var span string
-	switch {
-	case d < time.Minute:
+	switch span := now.Sub(t).Abs(); {
+	case span < time.Minute:
 		return "just now"
-	case d < time.Hour:
-		span = strconv.Itoa(int(d.Minutes())) + " min"
-	case d < 48*time.Hour:
-		span = strconv.Itoa(int(d.Hours())) + " h"
-	case d < 8*24*time.Hour:
-		span = strconv.Itoa(int(d.Hours()/24)) + " days"
-	default:
-		return t.In(now.Location()).Format("2 Jan 2006")
+	case span < humanize.Week:
+		return humanize.RelTime(t, now, "ago", "from now")
 	}
-	if t.After(now) {
-		return "in " + span
-	}
-	return span + " ago"
+	return t.In(now.Location()).Format("2 Jan 2006")
 }

@@ -17,42 +17,86 @@ func Text(s string) templ.Component {
 	return templ.Raw("<bdi>" + Marked(s) + "</bdi>")
 }
 
+// Address is Text for a mail address or a host, in which a letter of another
+// alphabet can pass for a Latin one. Each is followed by its code point.
+func Address(s string) templ.Component {
+	return templ.Raw(`<bdi dir="ltr">` + MarkedAddress(s) + "</bdi>")
+}
+
+// MarkedAddress is Marked for an Address.
+func MarkedAddress(s string) string {
+	var out strings.Builder
+	for {
+		at := strings.IndexFunc(s, func(r rune) bool { return r >= utf8.RuneSelf && r != utf8.RuneError && !invisible(r) })
+		if at < 0 {
+			return out.String() + Marked(s)
+		}
+		r, size := utf8.DecodeRuneInString(s[at:])
+		fmt.Fprintf(&out, `%s<span class="foreign" title="Not an ASCII character">%c<sub>U+%04X</sub></span>`, Marked(s[:at]), r, r)
+		s = s[at+size:]
+	}
+}
+
+// maxMarks is how many marks in one text are elements. Further ones are plain
+// text in brackets, which costs a browser far less.
+const maxMarks = 500
+
 // Marked returns s as escaped HTML, with a mark for each invisible character.
 func Marked(s string) string {
 	var out strings.Builder
-	plain := 0 // where the text not yet written starts
-	for i := 0; i < len(s); {
-		r, size := utf8.DecodeRuneInString(s[i:])
-		var mark string
+	for marks := 0; s != ""; marks++ {
+		var visible, mark string
+		visible, mark, s = cutInvisible(s)
+		out.WriteString(html.EscapeString(visible))
 		switch {
+		case mark == "":
+		case marks < maxMarks:
+			out.WriteString(`<span class="invisible" title="Invisible in ordinary display">` + html.EscapeString(mark) + `</span>`)
+		default:
+			out.WriteString("⟦" + html.EscapeString(mark) + "⟧")
+		}
+	}
+	return out.String()
+}
+
+// cutInvisible cuts s around the first thing in it that a reader could not see,
+// and names that. mark is empty if there is none.
+func cutInvisible(s string) (before, mark, after string) {
+	for i, r := range s {
+		switch _, size := utf8.DecodeRuneInString(s[i:]); {
 		case r == utf8.RuneError && size == 1:
-			mark = fmt.Sprintf("0x%02X", s[i])
-		case r == '\r' && strings.HasPrefix(s[i:], "\r\n"):
+			return s[:i], fmt.Sprintf("0x%02X", s[i]), s[i+1:]
+		case strings.HasPrefix(s[i:], "\r\n"):
 		case isTag(r):
 			// Models read tag characters as the ASCII that they mirror, so spell a run out.
-			var hidden []rune
-			for size = 0; isTag(r); r, _ = utf8.DecodeRuneInString(s[i+size:]) {
-				hidden = append(hidden, r-tagBase)
-				size += utf8.RuneLen(r)
-			}
-			mark = "hidden: " + string(hidden)
+			after = strings.TrimLeftFunc(s[i:], isTag)
+			return s[:i], "hidden: " + strings.Map(func(r rune) rune { return r - tagBase }, s[i:len(s)-len(after)]), after
 		case invisible(r):
-			mark = fmt.Sprintf("U+%04X", r)
+			after = strings.TrimLeft(s[i:], string(r))
+			if run := (len(s) - i - len(after)) / size; run > 1 {
+				return s[:i], fmt.Sprintf("U+%04X ×%d", r, run), after
+			}
+			return s[:i], fmt.Sprintf("U+%04X", r), after
 		}
-		if mark != "" {
-			out.WriteString(html.EscapeString(s[plain:i]))
-			out.WriteString(`<span class="invisible" title="Invisible in ordinary display">` + html.EscapeString(mark) + `</span>`)
-			plain = i + size
-		}
-		i += size
 	}
-	out.WriteString(html.EscapeString(s[plain:]))
-	return out.String()
+	return s, "", ""
+}
+
+// CountInvisible returns how many marks Text would make in s.
+func CountInvisible(s string) (marks int) {
+	for s != "" {
+		var mark string
+		if _, mark, s = cutInvisible(s); mark != "" {
+			marks++
+		}
+	}
+	return marks
 }
 
 // HasInvisible reports whether Text would mark anything in s.
 func HasInvisible(s string) bool {
-	return !utf8.ValidString(s) || strings.ContainsFunc(strings.ReplaceAll(s, "\r\n", "\n"), invisible)
+	_, mark, _ := cutInvisible(s)
+	return mark != ""
 }
 
 const tagBase = 0xE0000
