@@ -19,7 +19,7 @@ const KeyPrefix = "chiusa_"
 var ErrBadKey = errors.New("the key is not valid")
 
 // A secret has 130 random bits, so a fast hash is enough.
-func hashKeySecret(secret string) []byte {
+func hashSecret(secret string) []byte {
 	hash := sha256.Sum256([]byte(secret))
 	return hash[:]
 }
@@ -27,7 +27,7 @@ func hashKeySecret(secret string) []byte {
 func addKeySecret(ctx context.Context, tx *db.Tx, keyID string) (string, error) {
 	secret := KeyPrefix + strings.ToLower(rand.Text())
 	return secret, tx.Exec(ctx, `INSERT INTO key_secrets (workspace, key_id, hash, expires) VALUES ($1, $2, $3, 0)`,
-		keyID, hashKeySecret(secret))
+		keyID, hashSecret(secret))
 }
 
 // RotateKey gives the key a new secret. The old ones work for overlap more, at most.
@@ -48,7 +48,7 @@ func RotateKey(ctx context.Context, tx *db.Tx, key Key, overlap time.Duration) (
 func AuthenticateKey(ctx context.Context, global db.Querier, secret string) (Key, error) {
 	key, err := db.One(ctx, global, scanKey, `SELECT `+keyColumns+`
 		FROM key_secrets s JOIN keys k ON k.workspace = s.workspace AND k.id = s.key_id
-		WHERE s.hash = $1 AND (s.expires = 0 OR s.expires > $2)`, hashKeySecret(strings.TrimSpace(secret)), time.Now())
+		WHERE s.hash = $1 AND (s.expires = 0 OR s.expires > $2)`, hashSecret(strings.TrimSpace(secret)), time.Now())
 	if errors.Is(err, db.ErrNotFound) {
 		return Key{}, fmt.Errorf("%w; send the secret that 'chiusa key create' printed, as X-Workspace-Key or a bearer token", ErrBadKey)
 	}

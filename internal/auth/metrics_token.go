@@ -18,7 +18,7 @@ type MetricsToken struct {
 func IssueMetricsToken(ctx context.Context, tx *db.Tx, everywhere bool) (string, error) {
 	secret := KeyPrefix + "metrics_" + strings.ToLower(rand.Text())
 	return secret, tx.Exec(ctx, `INSERT INTO metrics_tokens (workspace, everywhere, hash) VALUES ($1, $2, $3)
-		ON CONFLICT (workspace, everywhere) DO UPDATE SET hash = excluded.hash`, everywhere, hashKeySecret(secret))
+		ON CONFLICT (workspace, everywhere) DO UPDATE SET hash = excluded.hash`, everywhere, hashSecret(secret))
 }
 
 // FindMetricsToken returns the token that a secret belongs to, or db.ErrNotFound.
@@ -26,5 +26,5 @@ func FindMetricsToken(ctx context.Context, global db.Querier, secret string) (Me
 	return db.One(ctx, global, func(row db.Row) (t MetricsToken, err error) {
 		err = row.Scan(&t.Workspace, &t.Everywhere)
 		return t, err
-	}, `SELECT workspace, everywhere FROM metrics_tokens WHERE hash = $1`, hashKeySecret(strings.TrimSpace(secret)))
+	}, `SELECT workspace, everywhere FROM metrics_tokens WHERE hash = $1`, hashSecret(strings.TrimSpace(secret)))
 }

@@ -61,21 +61,25 @@ func scanPass(row db.Row) (p Pass, err error) {
 	return p, err
 }
 
-// IssuePass stores a pass and returns its secret.
+// IssuePass stores a pass and returns its secret. Unless it says when it
+// expires, it has its kind's lifetime.
 func IssuePass(ctx context.Context, global *db.Tx, pass Pass) (secret string, err error) {
 	now := time.Now()
 	if err := global.Exec(ctx, `DELETE FROM passes WHERE name = $1 AND expires <= $2`, pass.Name, now); err != nil {
 		return "", err
 	}
+	if pass.Expires.IsZero() {
+		pass.Expires = now.Add(pass.Kind.Lifetime())
+	}
 	secret = strings.ToLower(rand.Text())
-	return secret, global.Exec(ctx, `INSERT INTO passes (`+passColumns+`) VALUES ($1, $2, $3, $4, $5, $6, '', $7)`,
-		hashKeySecret(secret), pass.Kind, pass.Workspace, pass.Name, pass.Role, pass.Issuer, now.Add(pass.Kind.Lifetime()))
+	return secret, global.Exec(ctx, `INSERT INTO passes (`+passColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		hashSecret(secret), pass.Kind, pass.Workspace, pass.Name, pass.Role, pass.Issuer, pass.browser, pass.Expires)
 }
 
 // FindPass returns the live pass of that kind which a secret belongs to.
 func FindPass(ctx context.Context, global db.Querier, kind PassKind, secret string) (Pass, error) {
 	pass, err := db.One(ctx, global, scanPass, `SELECT `+passColumns+` FROM passes
-		WHERE hash = $1 AND kind = $2 AND expires > $3`, hashKeySecret(secret), kind, time.Now())
+		WHERE hash = $1 AND kind = $2 AND expires > $3`, hashSecret(secret), kind, time.Now())
 	if errors.Is(err, db.ErrNotFound) {
 		err = ErrBadPass
 	}
@@ -96,20 +100,27 @@ func (p Pass) MoveTo(ctx context.Context, global *db.Tx, workspace string) error
 	return global.Exec(ctx, `UPDATE passes SET workspace = $2 WHERE hash = $1`, p.hash, workspace)
 }
 
-// Bind ties a browser session to a second secret, unless it has one already.
-func (p Pass) Bind(ctx context.Context, global *db.Tx, browserKey string) error {
-	return global.Exec(ctx, `UPDATE passes SET browser = $2 WHERE hash = $1 AND browser = ''`, p.hash, hashBrowserKey(browserKey))
+// Bind ties a browser session to a second secret, or with an empty key unties it.
+func (p *Pass) Bind(ctx context.Context, global *db.Tx, browserKey string) error {
+	p.browser = hashBrowserKey(browserKey)
+	return global.Exec(ctx, `UPDATE passes SET browser = $2 WHERE hash = $1`, p.hash, p.browser)
 }
 
-// Bound reports whether Bind was called.
-func (p Pass) Bound() bool { return p.browser != "" }
-
-// Accepts reports whether a request with that key may act in the session.
+// Accepts reports whether a request with that key may see the session's pages.
 func (p Pass) Accepts(browserKey string) bool {
-	return !p.Bound() || p.browser == hashBrowserKey(browserKey)
+	return p.browser == "" || p.browser == hashBrowserKey(browserKey)
 }
 
-func hashBrowserKey(key string) string { return hex.EncodeToString(hashKeySecret(key)) }
+// Seal returns the seal of the browser session that has that secret. The secret
+// of a bound session does not give it away.
+func (p Pass) Seal(secret string) Seal { return Seal{secret + p.browser} }
+
+func hashBrowserKey(key string) string {
+	if key == "" {
+		return ""
+	}
+	return hex.EncodeToString(hashSecret(key))
+}
 
 // EndPasses signs a person out everywhere, and ends their links and clone tokens.
 func EndPasses(ctx context.Context, global *db.Tx, name string) error {

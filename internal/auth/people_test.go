@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,6 +74,32 @@ func TestAnIssuerMustBeConfidential(t *testing.T) {
 	} {
 		if confidential(issuer) != want {
 			t.Errorf("confidential(%q) != %v", issuer, want)
+		}
+	}
+}
+
+func TestASealOpensOnlyWithItsSecretAndPurpose(t *testing.T) {
+	bound := Pass{browser: hashBrowserKey("key")}.Seal("cookie")
+	sealed := bound.Close("form", "default")
+	if text, ok := bound.Open("form", sealed); !ok || text != "default" {
+		t.Errorf("opened as %q, %v", text, ok)
+	}
+	for what, open := range map[string]func() (string, bool){
+		"for another purpose":   func() (string, bool) { return bound.Open("flash", sealed) },
+		"with the cookie alone": func() (string, bool) { return Pass{}.Seal("cookie").Open("form", sealed) },
+		"cut short":             func() (string, bool) { return bound.Open("form", sealed[:8]) },
+		"with no secret":        func() (string, bool) { return Seal{}.Open("form", Seal{}.Close("form", "default")) },
+	} {
+		if _, ok := open(); ok {
+			t.Errorf("it opens %s", what)
+		}
+	}
+}
+
+func TestAPasswordsLengthIsCountedInCharacters(t *testing.T) {
+	for length, want := range map[int]bool{MinPassword - 1: false, MinPassword: true, MaxPassword: true, MaxPassword + 1: false} {
+		if _, err := HashPassword(t.Context(), strings.Repeat("è", length)); (err == nil) != want {
+			t.Errorf("%d characters: %v", length, err)
 		}
 	}
 }

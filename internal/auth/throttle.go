@@ -33,7 +33,7 @@ func (a Attempt) subjects() (name, address []byte) {
 		network, _ := from.Prefix(64) // one machine has a whole /64; 64 is in range
 		from = network.Addr()
 	}
-	return hashKeySecret("name " + a.Name), hashKeySecret("address " + from.String())
+	return hashSecret("name " + a.Name), hashSecret("address " + from.String())
 }
 
 // Charge counts the attempt as wrong. Commit it before checking the password,
@@ -62,5 +62,5 @@ func charge(ctx context.Context, global *db.Tx, subject []byte, limit int, now t
 // Refund takes the charge back, because the password was right.
 func (a Attempt) Refund(ctx context.Context, global *db.Tx) error {
 	name, address := a.subjects()
-	return global.Exec(ctx, `UPDATE sign_in_attempts SET attempts = attempts - 1 WHERE subject IN ($1, $2)`, name, address)
+	return global.Exec(ctx, `UPDATE sign_in_attempts SET attempts = attempts - 1 WHERE subject IN ($1, $2) AND attempts > 0`, name, address)
 }

@@ -1,26 +1,16 @@
 package web
 
-import (
-	"net/http"
-
-	"chiusa/internal/auth"
-)
+import "net/http"
 
 func (s *server) accountRoutes() {
-	s.get("/account", func(r *request) error {
-		hasPassword, err := r.visitor.HasPassword(r.ctx)
-		if err != nil {
-			return err
-		}
-		return r.render(accountPage(hasPassword))
-	})
-	s.post("/account/password", func(r *request) error {
+	s.get("/account", showAccount)
+	s.postForm("/account/password", showAccount, func(r *request) error {
 		session, err := r.visitor.ChangePassword(r.ctx, r.form("current"), r.form("password"), clientOf(r))
 		if err != nil {
 			return err
 		}
 		r.secret = session
-		s.setCookie(r, sessionCookie, session, auth.BrowserSession.Lifetime())
+		r.keepSession()
 		return r.done("/account", "Your password is set, and your other browsers are signed out")
 	})
 	s.post("/switch", func(r *request) error {
@@ -29,11 +19,11 @@ func (s *server) accountRoutes() {
 		}
 		return r.Redirect(http.StatusSeeOther, "/queue")
 	})
-	s.post("/bind", func(r *request) error {
-		if err := r.visitor.Bind(r.ctx, r.form("_browser")); err != nil {
+	s.post("/unbind", func(r *request) error {
+		if err := r.visitor.Bind(r.ctx, ""); err != nil {
 			return err
 		}
-		return r.NoContent(http.StatusNoContent)
+		return r.Redirect(http.StatusSeeOther, localPath(r.form("next")))
 	})
 	s.post("/signout", func(r *request) error {
 		if err := r.visitor.SignOut(r.ctx); err != nil {
@@ -42,4 +32,12 @@ func (s *server) accountRoutes() {
 		s.takeCookie(r, sessionCookie)
 		return r.Redirect(http.StatusSeeOther, "/signin")
 	})
+}
+
+func showAccount(r *request) error {
+	account, err := r.visitor.Account(r.ctx)
+	if err != nil {
+		return err
+	}
+	return r.render(accountPage(account))
 }

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"slices"
 	"strings"
@@ -39,12 +41,42 @@ func TestBrowserPromotesByKeyboard(t *testing.T) {
 	if !strings.Contains(log, "Source: mail:"+id) || !strings.Contains(log, "Promoted-by: user:owner") {
 		t.Errorf("git log:\n%s", log)
 	}
+}
 
-	// The script bound the session, so its cookie alone, as another port would get it, cannot act.
-	thief := s.stranger()
-	cookie := b.cookieHeader()
-	token := thief.do(http.MethodGet, "/account", nil, "Cookie", cookie).value("_token")
-	thief.do(http.MethodPost, "/settings/keys", formOf("_token", token, "name", "mine"), "Cookie", cookie).says("not the browser that signed in")
+func TestBrowserGivesAnotherPortNothingOfUse(t *testing.T) {
+	s := newSite(t)
+	cookies := make(chan string, 1)
+	otherPort := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/" {
+			cookies <- r.Header.Get("Cookie")
+		}
+		w.Header().Set("Content-Type", "text/html")
+		fmt.Fprintf(w, `<main><a href="%s/account">Back</a></main>`, s.url)
+	}))
+	defer otherPort.Close()
+	b := s.browser().load(chromedp.Navigate(otherPort.URL))
+	cookie := <-cookies
+	if !strings.Contains(cookie, "chiusa-session") {
+		t.Fatalf("the other port got %q", cookie)
+	}
+	s.stranger().do(http.MethodGet, "/account", nil, "Cookie", cookie).lacks("owner")
+	b.click("Back").says("You are owner")
+	b.open("/settings")
+	equal(t, evaluate[string](b, "location.pathname + document.title + document.compatMode"), "/settings/mailboxesMailboxes · chiusaCSS1Compat")
+
+	evaluate[bool](b, "delete localStorage.browserKey")
+	b.open("/account").says("Sign in")
+}
+
+func TestBrowserDecidesNothingThatIsHidden(t *testing.T) {
+	s := newSite(t)
+	triage, _ := s.tainted()
+	triage.write("a.md", "A note.\n")
+	b := s.browser()
+	b.do(chromedp.EmulateViewport(390, 844))
+	b.open("/queue").do(chromedp.KeyEvent("a"))
+	equal(t, evaluate[bool](b, `document.querySelector("[aria-busy]") === null`), true)
+	equal(t, len(s.waiting()), 1)
 }
 
 func TestBrowserRevokesAMessage(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chromedp/cdproto/network"
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
@@ -67,6 +66,7 @@ func (s *site) browser() *browser {
 		}
 	})
 	b.open(strings.TrimPrefix(s.link(auth.Operator), s.url))
+	b.do(chromedp.WaitReady(chromedp.CSS(".shell"))) // its script goes on to the home page
 	return b
 }
 
@@ -116,13 +116,4 @@ func (b *browser) says(phrases ...string) *browser {
 func evaluate[T any](b *browser, script string) T {
 	b.t.Helper()
 	return must(chromedp.Run(b.ctx, chromedp.Evaluate[T](script)))(b.t)
-}
-
-func (b *browser) cookieHeader() string {
-	b.t.Helper()
-	var pairs []string
-	for _, cookie := range must(chromedp.Call(b.ctx, network.GetCookies, network.GetCookiesParams{}))(b.t).Cookies {
-		pairs = append(pairs, cookie.Name+"="+cookie.Value)
-	}
-	return strings.Join(pairs, "; ")
 }

@@ -33,6 +33,20 @@ func (l diffLine) class() string {
 	return "keep"
 }
 
+// maxDiffElements is how many lines and marks a browser lays out without delay.
+const maxDiffElements = 10_000
+
+// isLarge reports whether a change must be shown as one piece of text.
+func isLarge(diff textdiff.Diff) bool {
+	elements := len(diff.Lines)
+	for _, line := range diff.Lines {
+		if elements += ui.CountInvisible(line.Text); elements > maxDiffElements {
+			return true
+		}
+	}
+	return false
+}
+
 func diffBlocks(diff textdiff.Diff) (blocks []diffBlock) {
 	const context = 4
 	for rest := diff.Lines; len(rest) > 0; {

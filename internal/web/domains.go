@@ -26,39 +26,14 @@ type domainView struct {
 }
 
 const (
-	sourcesPerPage = 50
-	refusalsShown  = 20
+	scansShown    = 5
+	refusalsShown = 20
 )
 
 func (s *server) domainRoutes() {
-	s.get("/domains", func(r *request) error {
-		all, err := r.person.DomainStatuses(r.ctx, time.Now())
-		refused, refusedErr := r.person.RefusedReports(r.ctx)
-		filter, filterErr := r.person.Rspamd(r.ctx, false)
-		if err := cmp.Or(err, refusedErr, filterErr); err != nil {
-			return err
-		}
-		return r.render(domainsPage(all, refused, filter))
-	})
-	s.get("/domains/:name", func(r *request) (err error) {
-		var v domainView
-		if v.Status, err = r.person.DomainStatus(r.ctx, r.Param("name"), time.Now()); err != nil {
-			return err
-		}
-		if v.History, err = r.person.DomainHistory(r.ctx, v.Domain.Name, 5); err != nil {
-			return err
-		}
-		// What blocks a step comes first, however small.
-		blocks := func(s source.Source) bool { return s.Class == source.Unknown }
-		ordered := append(slices.DeleteFunc(slices.Clone(v.Sources), func(s source.Source) bool { return !blocks(s) }),
-			slices.DeleteFunc(slices.Clone(v.Sources), blocks)...)
-		from := min(r.number("from"), len(ordered))
-		if v.Shown = ordered[from:]; len(v.Shown) > sourcesPerPage {
-			v.Shown, v.More = v.Shown[:sourcesPerPage], r.more("from", strconv.Itoa(from+sourcesPerPage))
-		}
-		return r.render(domainPage(v))
-	})
-	s.post("/domains", func(r *request) error {
+	s.get("/domains", showDomains)
+	s.get("/domains/:name", showDomain)
+	s.postForm("/domains", showDomains, func(r *request) error {
 		own := strings.Fields(strings.ReplaceAll(r.field("own"), ",", " "))
 		name, _, err := r.person.AddDomain(r.ctx, workspace.NewDomain{Name: r.field("name"), Own: own})
 		if err != nil {
@@ -80,7 +55,7 @@ func (s *server) domainRoutes() {
 		}
 		return r.done(domainPath(result.Domain), "DNS was asked, and showed %s", ui.Plural(len(result.Drift), "change"))
 	})
-	s.post("/domains/:name/source", func(r *request) error {
+	s.postForm("/domains/:name/source", showDomain, func(r *request) error {
 		change := workspace.SourceChange{Networks: []string{r.field("network")}, Class: new(source.Class(r.field("class")))}
 		if name := r.field("label"); name != "" {
 			change.Name = &name
@@ -90,6 +65,40 @@ func (s *server) domainRoutes() {
 		}
 		return r.done(r.back(), "The source is updated")
 	})
+}
+
+func showDomains(r *request) error {
+	all, err := r.person.DomainStatuses(r.ctx, time.Now())
+	refused, refusedErr := r.person.RefusedReports(r.ctx)
+	filter, filterErr := r.person.Rspamd(r.ctx, false)
+	if err := cmp.Or(err, refusedErr, filterErr); err != nil {
+		return err
+	}
+	return r.render(domainsPage(all, refused, filter))
+}
+
+func showDomain(r *request) (err error) {
+	var v domainView
+	if v.Status, err = r.person.DomainStatus(r.ctx, r.Param("name"), time.Now()); err != nil {
+		return err
+	}
+	if v.History, err = r.person.DomainHistory(r.ctx, v.Domain.Name, scansShown); err != nil {
+		return err
+	}
+	// Unknown sources block a step, so they come first, however small.
+	var unknown, known []source.Source
+	for _, s := range v.Sources {
+		if s.Class == source.Unknown {
+			unknown = append(unknown, s)
+		} else {
+			known = append(known, s)
+		}
+	}
+	from := min(r.number("from"), len(v.Sources))
+	if v.Shown = first(slices.Concat(unknown, known)[from:]); from+pageSize < len(v.Sources) {
+		v.More = href(domainPath(v.Domain.Name), "from", strconv.Itoa(from+pageSize))
+	}
+	return r.render(domainPage(v))
 }
 
 func domainPath(name string) string { return "/domains/" + name }

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -32,11 +33,20 @@ type returnedForm struct {
 	status  int
 }
 
-func (r *request) returned(refusal error) returnedForm {
-	if refusal == nil {
-		return returnedForm{status: http.StatusOK}
+// refuse makes the next page rendered bring the posted form back.
+func (r *request) refuse(err error) {
+	r.refused = returnedForm{r.Request().PostForm, r.explain(err), http.StatusUnprocessableEntity}
+	if statusOf(err) == http.StatusForbidden {
+		r.refused.status = http.StatusForbidden
 	}
-	return returnedForm{r.Request().PostForm, r.explain(refusal), http.StatusUnprocessableEntity}
+}
+
+// ticked reports whether a checkbox was ticked, or else whether it starts so.
+func (f returnedForm) ticked(field, value string, initial bool) bool {
+	if f.Values == nil {
+		return initial
+	}
+	return slices.Contains(f.Values[field], value)
 }
 
 // value returns what was typed in a field, or else what it starts as.

@@ -59,14 +59,37 @@ func TestEveryActNeedsAFormOfOurs(t *testing.T) {
 	}
 }
 
-func TestABoundSessionsCookieAloneChangesNothing(t *testing.T) {
+// asBrowser signs the owner in as a browser does, and returns the answer, which holds the key.
+func (s *site) asBrowser() (*client, answer) {
+	c := s.stranger()
+	return c, c.do(http.MethodGet, s.link(auth.Operator), nil, "Sec-Fetch-Mode", "navigate")
+}
+
+func TestABrowsersCookieAloneReadsAndChangesNothing(t *testing.T) {
 	s := newSite(t)
-	c := s.as(auth.Owner)
-	c.post("/bind", "_browser", "kept in storage").is(http.StatusNoContent)
-	c.post("/bind", "_browser", "another").is(http.StatusForbidden)
-	c.post("/settings/keys", "name", "triage").is(http.StatusForbidden).says("not the browser that signed in")
-	c.post("/settings/keys", "name", "triage", "_browser", "kept in storage").says(auth.KeyPrefix)
-	c.post("/signout").at("/signin")
+	c, entered := s.asBrowser()
+	key := entered.find(`data-browser-key="([^"]+)"`)
+	opener := c.get("/").is(http.StatusOK).says("JavaScript is off").html
+	for _, path := range s.guarded(http.MethodGet) {
+		equal(t, c.get(path+"?workspace=default").html, opener)
+		c.do(http.MethodGet, path, nil, browserKeyHeader, "a guess").at("/signin")
+	}
+	cookie := c.http.Jar.Cookies(must(url.Parse(s.url))(t))[0].Value
+	forged := auth.Pass{}.Seal(cookie).Close(forForm, workspace.DefaultName)
+	for _, path := range s.guarded(http.MethodPost) {
+		refused := c.do(http.MethodPost, path, formOf("_token", forged)).is(http.StatusForbidden)
+		equal(t, refused.value("_token"), "")
+	}
+
+	c.do(http.MethodGet, "/account", nil, browserKeyHeader, key).says("You are owner")
+	equal(t, c.post("/account/password", "password", goodPassword).html, opener)
+	c.do(http.MethodGet, "/account", nil, browserKeyHeader, key).says("Your password is set")
+}
+
+func TestABrowserWithoutJavaScriptMayDoWithoutTheKey(t *testing.T) {
+	c, entered := newSite(t).asBrowser()
+	entered.says("can act as you", "Continue without JavaScript")
+	c.post("/unbind", "next", "/account").says("You are owner")
 }
 
 func TestHostsAndCookies(t *testing.T) {
@@ -108,6 +131,7 @@ func TestBadRequests(t *testing.T) {
 	c.get("/sessions/%00").is(http.StatusBadRequest)
 	c.get("/sessions?before=%ff").is(http.StatusBadRequest)
 	c.post("/settings/keys", "name", "a\x00b").is(http.StatusBadRequest)
+	c.post("/wiki/save", "body", strings.Repeat("a", maxForm)).is(http.StatusRequestEntityTooLarge).says("shorten it")
 	c.post("/signin", "name", strings.Repeat("a", maxSignInForm)).is(http.StatusRequestEntityTooLarge)
 }
 

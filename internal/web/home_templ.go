@@ -337,16 +337,16 @@ func overview(h home) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		for _, kind := range []review.Kind{review.Call, review.Draft, review.Proposal} {
-			templ_7745c5c3_Err = ui.Stat(ui.Neutral, ui.Number(h.Waiting.Kinds[kind]), lookOf(kind).plural+" waiting", queueHref(review.Filter{Kind: kind}, "")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Stat(ui.Neutral, ui.Number(h.Waiting.Kinds[kind]), ui.Noun(h.Waiting.Kinds[kind], lookOf(kind).noun)+" waiting", queueHref(review.Filter{Kind: kind}, "")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = ui.Stat(ui.Neutral, ui.Number(h.Messages), "Messages", "/mail").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Stat(ui.Neutral, ui.Number(h.Messages), ui.Noun(h.Messages, "Message"), "/mail").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Stat(ui.Neutral, ui.Number(h.Pages), "Pages in the wiki", "/wiki").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Stat(ui.Neutral, ui.Number(h.Pages), ui.Noun(h.Pages, "Page")+" in the wiki", "/wiki").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

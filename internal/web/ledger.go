@@ -40,11 +40,11 @@ func (s *server) ledgerRoutes() {
 		}
 		return showAudit(r, audit{Token: token})
 	})
-	s.get("/ledger/export", func(r *request) error {
+	s.post("/ledger/audit/export", func(r *request) error {
 		r.download("ledger.jsonl")
 		return r.person.ExportLedger(r.ctx, r.Response())
 	})
-	s.get("/ledger/signers", func(r *request) error {
+	s.post("/ledger/audit/signers", func(r *request) error {
 		signers, err := r.person.AllowedSigners(r.ctx)
 		if err != nil {
 			return err

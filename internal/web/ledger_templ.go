@@ -97,7 +97,7 @@ func ledgerPage(filter ledger.Filter, entries []ledger.Entry, more string) templ
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<form class=\"search filters\" role=\"search\"><select name=\"kind\" aria-label=\"Kind\"><option value=\"\">Every kind</option> ")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<form class=\"search\" role=\"search\"><select name=\"kind\" aria-label=\"Kind\"><option value=\"\">Every kind</option> ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -120,7 +120,7 @@ func ledgerPage(filter ledger.Filter, entries []ledger.Entry, more string) templ
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "\" placeholder=\"agent:triage\" aria-label=\"Actor\"> <input name=\"action\" value=\"")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "\" placeholder=\"Actor\" aria-label=\"Actor\"> <input name=\"action\" value=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -858,7 +858,7 @@ func auditPage(page audit) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<div class=\"row\"><button class=\"button\">Make a clone token</button> <a class=\"button\" href=\"/ledger/export\">Export the ledger</a> <a class=\"button\" href=\"/ledger/signers\">Signers file</a></div>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<div class=\"row\"><button class=\"button\">Make a clone token</button> <button class=\"button\" formaction=\"/ledger/audit/export\" data-download>Export the ledger</button> <button class=\"button\" formaction=\"/ledger/audit/signers\" data-download>Signers file</button></div>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

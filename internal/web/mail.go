@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"chiusa/extractor"
@@ -77,13 +76,6 @@ func addresses(list []extractor.Address) string {
 	return strings.Join(plain, ", ")
 }
 
-func size(bytes int) string {
-	if bytes < 1<<20 {
-		return fmt.Sprintf("%d KB", (bytes+1023)>>10)
-	}
-	return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20))
-}
-
 // joinSome joins the words that are not empty.
 func joinSome(separator string, words ...string) string {
 	var some []string
@@ -108,4 +100,13 @@ func sectionsOf(text extractor.Result) []extractor.Section {
 		return []extractor.Section{{Kind: extractor.SectionNew, End: len(text.Text)}}
 	}
 	return text.Sections
+}
+
+// textSize is how many bytes of text a message has, hidden and attached ones included.
+func textSize(text extractor.Result) int {
+	size := len(text.Text) + len(text.Hidden) + len(text.UnnamedText)
+	for _, attached := range text.AttachmentTexts {
+		size += len(attached)
+	}
+	return size
 }

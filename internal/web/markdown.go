@@ -159,7 +159,7 @@ func (r inertRenderer) anchor(destination string, wiki bool) (open, closing stri
 		}
 		if (address.Scheme == "https" || address.Scheme == "http") && address.Host != "" {
 			return `<a rel="noreferrer noopener" target="_blank" href="` + html.EscapeString(address.String()) + `">`,
-				`</a><small class="host">` + ui.Marked(address.Host) + `</small>`
+				`</a><small class="host">` + ui.MarkedAddress(address.Host) + `</small>`
 		}
 		target = address.Path
 	}

@@ -48,22 +48,42 @@ func TestMarkdownNeverRunsOrFetches(t *testing.T) {
 		"[", "]", "[[", "]]", "(", ")", "![", "](", "<", ">", "\"", "'", "`", "```", "\n", "\n\n", " ", "|", "|:-:|", "*", "- [x] ", "# ", "\\", "&#106;", "]: ",
 		"Acme", "Nobody", "javascript:a", "data:text/html,a", "https://other.example/", "//other.example", "<img src=x>", "<style>", " onclick=a", "a@example.com",
 	})
-	inert := strings.Fields("p a span small code pre em strong del ul ol li input h1 h2 h3 h4 h5 h6 hr br blockquote table thead tbody tr th td")
 	rapid.Check(t, func(t *rapid.T) {
-		out := rendered(strings.Join(rapid.SliceOfN(fragments, 0, 30).Draw(t, "source"), ""))
-		for tokens := html.NewTokenizer(strings.NewReader(out)); tokens.Next() != html.ErrorToken; {
-			token := tokens.Token()
-			if token.Type != html.TextToken && !slices.Contains(inert, token.Data) {
-				t.Fatalf("%s in %s", token, out)
-			}
-			for _, a := range token.Attr {
-				link := a.Key == "href" && (strings.HasPrefix(a.Val, "/wiki/") || strings.HasPrefix(a.Val, "https://"))
-				if !link && !slices.Contains(strings.Fields("class title rel target align type checked disabled start"), a.Key) {
-					t.Fatalf("%s=%q in %s", a.Key, a.Val, out)
-				}
-			}
+		if fault := activeMarkup(strings.Join(rapid.SliceOfN(fragments, 0, 30).Draw(t, "source"), "")); fault != "" {
+			t.Fatal(fault)
 		}
 	})
+}
+
+func FuzzMarkdown(f *testing.F) {
+	for _, seed := range []string{"[[Acme#a|b]] [[Nobody]]", "![a](https://other.example/ \"t\")", "<javascript:a> <b>\n\n<style>", "|a|\n|:-:|\n- [x] `a`\n```go\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		if fault := activeMarkup(source); fault != "" {
+			t.Fatal(fault)
+		}
+	})
+}
+
+// activeMarkup names whatever in the rendering of source could run, fetch or lead to an act of ours.
+func activeMarkup(source string) string {
+	tags := strings.Fields("p a span small sub bdi code pre em strong del ul ol li input h1 h2 h3 h4 h5 h6 hr br blockquote table thead tbody tr th td")
+	attributes := strings.Fields("class title rel target align type checked disabled start")
+	out := rendered(source)
+	for tokens := html.NewTokenizer(strings.NewReader(out)); tokens.Next() != html.ErrorToken; {
+		token := tokens.Token()
+		if token.Type != html.TextToken && !slices.Contains(tags, token.Data) {
+			return token.String() + " in " + out
+		}
+		for _, a := range token.Attr {
+			link := a.Key == "href" && slices.ContainsFunc([]string{"/wiki/", "https://", "http://"}, func(start string) bool { return strings.HasPrefix(a.Val, start) })
+			if !link && !slices.Contains(attributes, a.Key) {
+				return token.String() + " in " + out
+			}
+		}
+	}
+	return ""
 }
 
 func TestADiffShowsEveryLineWhole(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"chiusa/gate"
+	"chiusa/internal/board"
 	"chiusa/internal/review"
 	"chiusa/internal/sandbox"
 	"chiusa/internal/testenv"
@@ -82,6 +83,23 @@ func (a agent) reply(id, body string) {
 func (a agent) call(tool, args string, evidence ...string) gate.Verdict {
 	a.t.Helper()
 	return must(a.Check(a.t.Context(), gate.Call{Tool: tool, Args: []byte(args), Evidence: evidence}))(a.t).Verdict
+}
+
+// postFrom has an agent of another workspace post to the default one.
+func (s *site) postFrom(from, body string) {
+	s.t.Helper()
+	ctx := s.t.Context()
+	noError(s.t, s.in.OpenBoardRoute(ctx, board.Route{From: from, To: workspace.DefaultName}))
+	secret := must(must(s.in.Operator(ctx, from))(s.t).CreateKey(ctx, workspace.NewKey{Name: "poster"}))(s.t)
+	must(must(s.in.Agent(ctx, secret, ""))(s.t).BoardPost(ctx, workspace.BoardPostArgs{To: workspace.DefaultName, Body: body}))(s.t)
+}
+
+func (s *site) deploy(skill, body string) {
+	s.t.Helper()
+	dir := s.t.TempDir()
+	noError(s.t, os.WriteFile(filepath.Join(dir, skill), []byte(body), 0o600))
+	_, _, err := s.in.DeploySkills(s.t.Context(), workspace.SkillDeploy{Dir: dir})
+	noError(s.t, err)
 }
 
 func asDemo(_ *workspace.Options, options *Options) { options.Demo = true }

@@ -1,13 +1,16 @@
 package web
 
 import (
+	"html"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"chiusa/internal/auth"
 	"chiusa/internal/testenv"
@@ -117,4 +120,43 @@ func TestThePlayground(t *testing.T) {
 		c.post("/try", append(mail, "sender", "internal")...).says(internal...)
 	}
 	equal(t, len(s.waiting()), 0)
+}
+
+func TestTheBoardAndTheSkills(t *testing.T) {
+	s := newSite(t)
+	c := s.as(auth.Auditor)
+	c.get("/skills").says("No skills are deployed")
+	noError(t, s.in.CreateWorkspace(t.Context(), "acme"))
+	s.postFrom("acme", "Stock is\u200b low.")
+	s.deploy("triage.md", "Answer <b>briefly</b>.\n")
+
+	c.get("/board").says("acme to default", "Stock is U+200B low.")
+	c.get("/board?sent=1").says("No posts")
+	c.get(c.get("/skills").find(`href="(/skills\?[^"]+)"`)).says("Answer <b>briefly</b>.", "system authority")
+	c.get("/skills?path=skills/other.md").is(http.StatusNotFound)
+}
+
+func TestEveryLinkOnEveryPageLeadsSomewhere(t *testing.T) {
+	s := newSite(t, asDemo)
+	stops, c, seen := s.night("http://beacon.example"), s.as(auth.Owner), map[string]bool{}
+	for _, stop := range stops {
+		for _, match := range regexp.MustCompile(`<a [^>]*href="(/[^"]*)"`).FindAllStringSubmatch(c.get(stop.path).html, -1) {
+			if link := html.UnescapeString(match[1]); !seen[link] {
+				seen[link] = true
+				if got := c.get(link); got.status != http.StatusOK {
+					t.Errorf("%s links to %s, which answers %d", stop.path, link, got.status)
+				}
+			}
+		}
+	}
+}
+
+func TestPagingSkipsNoSessionOfOneMillisecond(t *testing.T) {
+	sessions := make([]workspace.SessionView, pageSize)
+	for i := range sessions {
+		sessions[i].Created = time.UnixMilli(int64(max(100-i, 60)))
+	}
+	shown, before := cutAtAMillisecond(sessions)
+	equal(t, len(shown), 40)
+	equal(t, before, "61")
 }

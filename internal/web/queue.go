@@ -12,9 +12,9 @@ import (
 )
 
 func (s *server) queueRoutes() {
-	s.get("/queue", func(r *request) error { return showQueue(r, "", nil) })
-	s.get("/queue/:id", func(r *request) error { return showQueue(r, r.Param("id"), nil) })
-	s.post("/queue/:id", approve)
+	s.get("/queue", func(r *request) error { return showQueue(r, "") })
+	s.get("/queue/:id", showItem)
+	s.postForm("/queue/:id", showItem, approve)
 	s.post("/queue/:id/reject", reject)
 	s.post("/queue/:id/reopen", reopen)
 	s.get("/queue/together", showTogether)
@@ -104,7 +104,7 @@ func (l queueList) kinds() []ui.Link {
 	for _, kind := range []review.Kind{review.Proposal, review.Draft, review.Call} {
 		if count := l.Kinds[kind]; count > 0 {
 			links = append(links, ui.Link{
-				Label: lookOf(kind).plural, Href: queueHref(review.Filter{Kind: kind}, ""), Count: count, Current: l.filter.Kind == kind,
+				Label: lookOf(kind).noun + "s", Href: queueHref(review.Filter{Kind: kind}, ""), Count: count, Current: l.filter.Kind == kind,
 			})
 		}
 	}
@@ -129,8 +129,10 @@ func (l queueList) opensThread(i int) bool {
 	return l.opensGroup(i) || l.Items[i-1].Thread != l.Items[i].Thread
 }
 
+func showItem(r *request) error { return showQueue(r, r.Param("id")) }
+
 // showQueue shows the list beside one item: the first, unless id names another.
-func showQueue(r *request, id string, refusal error) error {
+func showQueue(r *request, id string) error {
 	list, err := listQueue(r)
 	if err != nil {
 		return err
@@ -150,25 +152,28 @@ func showQueue(r *request, id string, refusal error) error {
 		return err
 	}
 	item.steps, item.filter = list.around(item.ID), list.filter
-	item.returnedForm = r.returned(refusal)
-	item.Editing = refusal != nil || r.QueryParam("edit") != "" && item.State == review.Pending
-	return r.renderStatus(item.status, queuePage(list, item, chosen))
+	item.returnedForm = r.refused
+	item.Editing = item.Has("edited") || r.QueryParam("edit") != "" && item.State == review.Pending
+	if !item.Editing && item.Get("digest") != item.Digest {
+		item.Values = nil // the choices were about other content
+	}
+	return r.render(queuePage(list, item, chosen))
 }
 
 // look is how a kind of item is named and drawn.
 type look struct {
-	name, plural string
-	glyph        ui.Glyph
+	name, noun string
+	glyph      ui.Glyph
 }
 
 func lookOf(kind review.Kind) look {
 	switch kind {
 	case review.Proposal:
-		return look{"Proposed page", "Pages", ui.IconPage}
+		return look{"Proposed page", "Page", ui.IconPage}
 	case review.Draft:
-		return look{"Draft", "Drafts", ui.IconReply}
+		return look{"Draft", "Draft", ui.IconReply}
 	}
-	return look{"Held call", "Calls", ui.IconCall}
+	return look{"Held call", "Call", ui.IconCall}
 }
 
 func riskTone(risk review.Risk) ui.Tone {

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,25 +26,26 @@ func readCallChoice(r *request, choice *workspace.CallChoice) (err error) {
 	case "always":
 		choice.Always = true
 	default:
-		if choice.For, err = time.ParseDuration(widen); err != nil {
-			return fmt.Errorf("%q is not a length of time", widen)
+		if choice.For, err = time.ParseDuration(widen); err != nil || choice.For <= 0 {
+			return fmt.Errorf("%q is not a length of time; choose one from the list", widen)
 		}
 	}
-	// Each grant is a field named for its kind, which the person may have made wider.
-	for _, kind := range []gate.GrantKind{gate.GrantHost, gate.GrantFolder, gate.GrantCommand, gate.GrantTool} {
-		for _, value := range r.fields("grant-" + string(kind)) {
-			if slices.Contains(r.fields("offered-"+string(kind)), value) {
-				continue
-			}
-			grant, err := gate.NewGrant(kind, strings.TrimSpace(value))
-			if err != nil {
-				return err
-			}
-			choice.Wider = append(choice.Wider, grant)
+	// Each grant on offer has a field, in which the person may have made it wider.
+	for i, offered := range r.fields("offered") {
+		kind, value, _ := strings.Cut(offered, " ")
+		if r.form(grantField(i)) == value {
+			continue
 		}
+		grant, err := gate.NewGrant(gate.GrantKind(kind), r.field(grantField(i)))
+		if err != nil {
+			return err
+		}
+		choice.Wider = append(choice.Wider, grant)
 	}
 	return nil
 }
+
+func grantField(i int) string { return "grant-" + strconv.Itoa(i) }
 
 // stepLook returns a step's tone and its outcome in a word.
 func stepLook(step gate.Step) (ui.Tone, string) {

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"chiusa/extractor"
 	"chiusa/internal/content"
-	"chiusa/internal/outbox"
 	"chiusa/internal/provenance"
 	"chiusa/internal/review"
 	"chiusa/internal/web/ui"
@@ -56,15 +54,12 @@ func openItem(r *request, id string) (item openedItem, err error) {
 	return item, nil
 }
 
-// needsCare reports whether an item should be ticked only on purpose in a bulk approval.
-func (item openedItem) needsCare() bool {
-	flagged := item.Mail != nil && slices.ContainsFunc(item.Mail.Card.Flags, func(f extractor.Flag) bool { return f.Severity >= content.Medium })
-	return flagged || item.Risk >= review.Serious || item.PageLevel > provenance.Observed
-}
-
-// needsChoice reports whether an item cannot be approved with the default choices.
-func (item openedItem) needsChoice() bool {
-	return item.Stale != "" || item.Draft != nil && (len(item.Draft.To) == 0 || item.Draft.State == outbox.Unknown)
+// warnings returns the flags of the message behind the item that deserve a look.
+func (item openedItem) warnings() []extractor.Flag {
+	if item.Mail == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(item.Mail.Card.Flags), func(f extractor.Flag) bool { return f.Severity < content.Medium })
 }
 
 func (item openedItem) href(action string, pairs ...string) string {
@@ -74,15 +69,12 @@ func (item openedItem) href(action string, pairs ...string) string {
 func approve(r *request) error {
 	approval := workspace.Approval{Digest: r.form("digest")}
 	err := errors.Join(readProposalChoice(r, &approval.Proposal), readDraftChoice(r, &approval.Draft), readCallChoice(r, &approval.Call))
-	var outcome string
-	if err == nil {
-		outcome, err = r.person.Approve(r.ctx, r.Param("id"), approval)
-	}
-	if err != nil && r.form("edited") != "" {
-		return showQueue(r, r.Param("id"), err) // with their text, which a redirect would lose
-	}
 	if err != nil {
-		return r.redirect(queueHref(queueFilter(r), r.Param("id")), ui.Flash{Tone: ui.Danger, Text: r.explain(err)})
+		return err
+	}
+	outcome, err := r.person.Approve(r.ctx, r.Param("id"), approval)
+	if err != nil {
+		return err
 	}
 	return r.done(localPath(r.form("then")), "%s", cmp.Or(outcome, "Approved"))
 }
@@ -102,77 +94,11 @@ func reopen(r *request) error {
 	return r.done(queueHref(queueFilter(r), r.Param("id")), "It waits again")
 }
 
-// showTogether shows the whole of the chosen items, or else of the first few,
-// on one page. Only what was shown there can be approved in bulk.
-func showTogether(r *request) error {
-	const sitting = 20
-	ids := r.QueryParams()["id"]
-	if len(ids) == 0 {
-		list, err := listQueue(r)
-		if err != nil {
-			return err
-		}
-		for _, item := range list.Items {
-			if !isRisky(item) && len(ids) < sitting {
-				ids = append(ids, item.ID)
-			}
-		}
-	}
-	var items []openedItem
-	var left int
-	for _, id := range first(ids) {
-		switch item, err := openItem(r, id); {
-		case err != nil:
-			return err
-		case item.State != review.Pending:
-		case isRisky(item.Item) || item.needsChoice():
-			left++
-		default:
-			items = append(items, item)
-		}
-	}
-	if len(items)+left == 0 {
-		return r.Redirect(http.StatusSeeOther, "/queue")
-	}
-	return r.render(togetherPage(queueFilter(r), items, left))
-}
-
-func shownItems(r *request) (shown []workspace.Shown) {
-	for _, value := range r.fields("item") {
-		id, digest, _ := strings.Cut(value, " ")
-		shown = append(shown, workspace.Shown{ID: id, Digest: digest})
-	}
-	return shown
-}
-
-func approveTogether(r *request) error {
-	approved, err := r.person.ApproveAll(r.ctx, shownItems(r))
-	return reportTogether(r, "Approved", approved, err)
-}
-
-func rejectTogether(r *request) error {
-	var rejected int
-	var failures error
-	for _, shown := range shownItems(r) {
-		err := r.person.Reject(r.ctx, shown.ID, "")
-		if failures = errors.Join(failures, err); err == nil {
-			rejected++
-		}
-	}
-	return reportTogether(r, "Rejected", rejected, failures)
-}
-
-func reportTogether(r *request, verb string, count int, failures error) error {
-	flash := ui.Flash{Tone: ui.Good, Text: verb + " " + ui.Plural(count, "item") + "."}
-	if failures != nil {
-		flash.Tone, flash.Text = ui.Warn, flash.Text+" "+r.explain(failures)
-	}
-	return r.redirect(queueHref(queueFilter(r), ""), flash)
-}
+// latestShown is how far back the decided items and the outbox go.
+const latestShown = 200
 
 func showDecided(r *request) error {
-	const latest = 200
-	items, err := r.person.Decided(r.ctx, time.Time{}, latest)
+	items, err := r.person.Decided(r.ctx, time.Time{}, latestShown)
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func origins(pieces []outbox.Piece) (firsts []outbox.Piece) {
 
 func (s *server) outboxRoutes() {
 	s.get("/queue/outbox", func(r *request) error {
-		drafts, err := r.person.Outbox(r.ctx, 2*pageSize)
+		drafts, err := r.person.Outbox(r.ctx, latestShown)
 		if err != nil {
 			return err
 		}

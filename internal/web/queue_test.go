@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -45,7 +44,7 @@ func TestARefusedEditKeepsItsText(t *testing.T) {
 	c := s.as(auth.Reviewer)
 	c.get("/queue/" + s.item("a.md").ID + "?edit=1").lacks("Verified")
 	c.approve("edited", "yes", "text", "Mine.\r\n", "level", "org_verified", "action", "PAY_INVOICE").
-		is(http.StatusUnprocessableEntity).says("at most the level user_confirmed", "Mine.")
+		says("at most the level user_confirmed", "Mine.")
 	c.approve("edited", "yes", "text", "Mine.\r\n")
 	equal(t, s.page("a.md").Body, "Mine.\n")
 }
@@ -57,7 +56,8 @@ func TestNothingTickedNeverMeansEverything(t *testing.T) {
 	c := s.as(auth.Admin)
 	c.get("/queue")
 	c.approve("hunks", c.page.value("hunks")).says("No part of the change is ticked")
-	c.approve("level", "org_verified").says("Tick at least one action")
+	refused := c.approve("level", "org_verified", "hunks", "2", "hunk", "1").says("Tick at least one action").keeps("level", "org_verified", "hunk", "1")
+	equal(t, refused.find(`value="(2)" checked`), "")
 	c.approve("level", "org_verified", "action", "PAY_INVOICE")
 	equal(t, s.page("a.md").Provenance.Capabilities, provenance.CapabilitiesOf(provenance.PayInvoice))
 }
@@ -107,12 +107,14 @@ func TestWideningAndStopAsking(t *testing.T) {
 	c := s.as(auth.Admin)
 	equal(t, fetch("docs.acme.example"), gate.Review)
 	c.get("/queue")
-	c.approve("widen", "24h", "offered-host", c.page.value("offered-host"), "grant-host", "*.acme.example").says("is allowed until")
+	c.approve("widen", "168h", "offered", c.page.value("offered"), "grant-0", "*.other.example").
+		says("does not cover").keeps("grant-0", "*.other.example", "widen", "168h")
+	c.approve("widen", "24h", "offered", c.page.value("offered"), "grant-0", "*.acme.example").says("is allowed until")
 	equal(t, fetch("www.acme.example"), gate.Allow)
 
 	equal(t, fetch("other.example"), gate.Review)
 	c.get("/queue")
-	c.approve("widen", "always", "offered-host", c.page.value("offered-host"), "grant-host", c.page.value("grant-host"))
+	c.approve("widen", "always", "offered", c.page.value("offered"), "grant-0", c.page.value("grant-0"))
 	c.get("/settings/policy").says("other.example")
 
 	c.get("/settings/approvals").says("*.acme.example")
@@ -183,5 +185,32 @@ func TestNoPageShowsAnotherWorkspace(t *testing.T) {
 		if stop.name != "revoke" { // its address names the sender, and so does its refusal
 			c.get(stop.path).lacks("Marta", "acme.example", "Tuesdays", "4180", "clerk", "ada@example.com")
 		}
+	}
+}
+
+func TestAHugeProposalIsShownWholeInFewElements(t *testing.T) {
+	s := newSite(t)
+	triage, _ := s.tainted()
+	triage.write("lines.md", strings.Repeat("a\n", maxDiffElements)+"The end.\n")
+	triage.write("marks.md", strings.Repeat(strings.Repeat("a\u200b", 100)+"\n", maxDiffElements/100)+"The end.\n")
+	c := s.as(auth.Reviewer)
+	for _, item := range s.waiting() {
+		if elements := strings.Count(c.get("/queue/"+item.ID).says("too large to colour", "+The end.").html, "</"); elements > 1000 {
+			t.Errorf("%s takes %d elements", item.Title, elements)
+		}
+	}
+	c.get("/queue/together?id=" + s.item("lines.md").ID).says("Left out: 1 item")
+}
+
+func TestAnEditKeepsAProposalsLineEnds(t *testing.T) {
+	s := newSite(t)
+	triage, _ := s.tainted()
+	triage.write("unix.md", "a\nb\n")
+	triage.write("windows.md", "a\r\nb\r\n")
+	c := s.as(auth.Reviewer)
+	for path, want := range map[string]string{"unix.md": "a\nB\n", "windows.md": "a\r\nB\r\n"} {
+		c.get("/queue/" + s.item(path).ID + "?edit=1")
+		c.approve("edited", "yes", "text", "a\r\nB\r\n")
+		equal(t, s.page(path).Body, want)
 	}
 }

@@ -2,17 +2,14 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"path"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/a-h/templ"
@@ -22,6 +19,12 @@ import (
 	"chiusa/internal/workspace"
 )
 
+// pageSize is how many rows a list shows at once.
+const pageSize = 50
+
+// first returns as much of a list as a page shows.
+func first[T any](list []T) []T { return list[:min(len(list), pageSize)] }
+
 // request is one request of a person who is signed in.
 type request struct {
 	echo.Context
@@ -30,79 +33,8 @@ type request struct {
 	visitor *workspace.Visitor
 	person  *workspace.Person
 	secret  string // of the browser session
-}
-
-func (s *server) signedIn(handle func(*request) error) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		r, err := s.visit(c)
-		if workspace.AsRefusal(err).Kind == workspace.Unauthenticated {
-			return askToSignIn(c)
-		}
-		if err != nil {
-			return err
-		}
-		if name := c.QueryParam("workspace"); name != "" && c.Request().Method == http.MethodGet {
-			err = r.followLinkTo(name)
-		} else {
-			err = handle(r)
-		}
-		if err != nil && !c.Response().Committed {
-			s.logFault(c, err)
-			status := statusOf(err)
-			return r.renderStatus(status, errorPage(status, r.explain(err)))
-		}
-		return err
-	}
-}
-
-func (s *server) visit(c echo.Context) (*request, error) {
-	r := &request{Context: c, ctx: c.Request().Context(), server: s, secret: s.readCookie(c, sessionCookie)}
-	var err error
-	if r.visitor, err = s.in.Visit(r.ctx, r.secret); err != nil {
-		return nil, err
-	}
-	r.person = r.visitor.Person
-	return r, nil
-}
-
-func askToSignIn(c echo.Context) error {
-	if c.Request().Method != http.MethodGet {
-		return echo.NewHTTPError(http.StatusUnauthorized, "You are not signed in, so nothing was done. Only a person can do this: an agent's key does not work here.")
-	}
-	return c.Redirect(http.StatusSeeOther, href("/signin", "next", c.Request().URL.RequestURI()))
-}
-
-// followLinkTo opens the same address in another workspace, as a notification's link asks.
-func (r *request) followLinkTo(name string) error {
-	if err := r.visitor.Switch(r.ctx, name); err != nil {
-		return err
-	}
-	return r.Redirect(http.StatusSeeOther, localPath(r.with("workspace", "")))
-}
-
-// sign proves that this session made something, for one purpose.
-func (r *request) sign(purpose, text string) string {
-	mac := hmac.New(sha256.New, []byte(r.secret))
-	mac.Write([]byte(purpose + "\n" + text))
-	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
-}
-
-// formToken names the workspace, so that a form left open in one tab cannot act
-// in a workspace that another tab has switched to.
-func (r *request) formToken() string { return r.sign("form", r.person.Workspace()) }
-
-func (r *request) checkForm() error {
-	if err := readForm(r, maxForm); err != nil {
-		return err
-	}
-	if !hmac.Equal([]byte(r.form("_token")), []byte(r.formToken())) {
-		return echo.NewHTTPError(http.StatusForbidden, "That page was shown for another workspace or an earlier sign-in, so nothing was done. Go back, reload it and try again.")
-	}
-	// Anyone may end a session whose key is lost.
-	if !r.visitor.Session.Accepts(r.form("_browser")) && r.Path() != "/signout" {
-		return echo.NewHTTPError(http.StatusForbidden, "This is not the browser that signed in, or its storage was cleared, so nothing was done. Sign out and in again.")
-	}
-	return nil
+	// refused is the form that comes back on this page, if one does.
+	refused returnedForm
 }
 
 // number returns a query parameter that counts something, or 0.
@@ -157,8 +89,8 @@ func (r *request) done(to, format string, args ...any) error {
 	return r.redirect(to, ui.Flash{Tone: ui.Good, Text: sentence(fmt.Sprintf(format, args...))})
 }
 
-// The flash is signed because any port of this host can set our cookies, and
-// its Undo button posts with the person's authority.
+// The flash is sealed because any port of this host can read and set our cookies,
+// and its Undo button posts with the person's authority.
 func (r *request) redirect(to string, flash ui.Flash) error {
 	const longest = 400 // characters, so that the cookie stays under 4 KB
 	if text := []rune(flash.Text); len(text) > longest {
@@ -168,35 +100,34 @@ func (r *request) redirect(to string, flash ui.Flash) error {
 	if err != nil {
 		return err
 	}
-	value := base64.RawURLEncoding.EncodeToString(data)
-	r.server.setCookie(r, flashCookie, value+"."+r.sign("flash", value), time.Minute)
+	r.server.setCookie(r, flashCookie, r.seal().Close(forFlash, string(data)), time.Minute)
 	return r.Redirect(http.StatusSeeOther, to)
 }
 
 func (r *request) takeFlash() (flash ui.Flash) {
-	value, signature, _ := strings.Cut(r.server.takeCookie(r, flashCookie), ".")
-	if hmac.Equal([]byte(signature), []byte(r.sign("flash", value))) {
-		data, _ := base64.RawURLEncoding.DecodeString(value) // we wrote it
-		_ = json.Unmarshal(data, &flash)
+	if data, ours := r.seal().Open(forFlash, r.server.takeCookie(r, flashCookie)); ours {
+		_ = json.Unmarshal([]byte(data), &flash) // we wrote it
 	}
 	return flash
 }
 
 // render answers with a page.
-func (r *request) render(page templ.Component) error { return r.renderStatus(http.StatusOK, page) }
+func (r *request) render(page templ.Component) error {
+	return r.renderStatus(cmp.Or(r.refused.status, http.StatusOK), page)
+}
 
 func (r *request) renderStatus(status int, page templ.Component) error {
 	frame, err := r.frame()
 	if err != nil {
 		return err
 	}
-	return render(context.WithValue(ui.WithFrame(r.ctx, frame), personKey{}, r.person), r, status, page)
+	return render(context.WithValue(ui.WithFrame(r.ctx, frame), requestKey{}, r), r, status, page)
 }
 
 func (r *request) frame() (ui.Frame, error) {
 	frame := ui.Frame{
 		Person: r.person.Name(), Role: r.person.Role().String(), Workspace: r.person.Workspace(),
-		Token: r.formToken(), Unbound: !r.visitor.Session.Bound(), Flash: r.takeFlash(),
+		Token: r.formToken(), Flash: r.takeFlash(),
 		Demo: r.server.options.Demo,
 	}
 	places, err := r.visitor.Places(r.ctx)

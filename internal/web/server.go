@@ -3,6 +3,10 @@
 // A page only calls use cases of package workspace, as the person who is signed
 // in; it holds no rule about who may do what. An agent's key means nothing here.
 // Each subject has a .go file of handlers and a .templ file of markup.
+//
+// Sessions and form tokens are ours, since a library's would rest on cookies,
+// which other ports receive (see session.go). There is no sanitiser, since no
+// outside HTML is ever passed on.
 package web
 
 //go:generate go tool templ generate -log-level warn
@@ -62,6 +66,8 @@ func New(in *workspace.Installation, options Options) (http.Handler, error) {
 	s.wikiRoutes()
 	s.quarantineRoutes()
 	s.sessionRoutes()
+	s.boardRoutes()
+	s.skillRoutes()
 	s.ledgerRoutes()
 	s.traceRoutes()
 	s.domainRoutes()
@@ -83,14 +89,24 @@ func (s *server) get(path string, page func(*request) error) {
 func (s *server) post(path string, act func(*request) error) {
 	s.acts[path] = true
 	s.echo.POST(path, s.signedIn(func(r *request) error {
-		if err := r.checkForm(); err != nil {
+		err := act(r)
+		if err == nil || r.Response().Committed {
 			return err
 		}
+		return r.redirect(r.back(), ui.Flash{Tone: ui.Danger, Text: r.explain(err)})
+	}))
+}
+
+// postForm is post for a form that is filled in. If the act fails, page is
+// shown again, and the form finds the reason and its values with returned.
+func (s *server) postForm(path string, page, act func(*request) error) {
+	s.post(path, func(r *request) error {
 		if err := act(r); err != nil {
-			return r.redirect(r.back(), ui.Flash{Tone: ui.Danger, Text: r.explain(err)})
+			r.refuse(err)
+			return page(r)
 		}
 		return nil
-	}))
+	})
 }
 
 // postNamed adds an act on the one thing that the field "name" names, which

@@ -1,14 +1,12 @@
 package web
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
 	"chiusa/internal/workspace"
 )
-
-// pageSize is how many rows a list shows at once.
-const pageSize = 50
 
 func (s *server) sessionRoutes() {
 	s.get("/sessions", func(r *request) error {
@@ -20,11 +18,8 @@ func (s *server) sessionRoutes() {
 		if err != nil {
 			return err
 		}
-		var more string
-		if len(sessions) == pageSize {
-			more = r.with("before", strconv.FormatInt(sessions[pageSize-1].Created.UnixMilli(), 10))
-		}
-		return r.render(sessionsPage(sessions, more))
+		sessions, next := cutAtAMillisecond(sessions)
+		return r.render(sessionsPage(sessions, r.more("before", next)))
 	})
 	s.get("/sessions/:id", func(r *request) error {
 		session, err := r.person.Session(r.ctx, r.Param("id"))
@@ -34,4 +29,17 @@ func (s *server) sessionRoutes() {
 		return r.render(sessionPage(session))
 	})
 	s.postNamed("/sessions/unfreeze", (*workspace.Person).Unfreeze, "The session %s may call again")
+}
+
+// cutAtAMillisecond leaves the last millisecond of a full page to the next, which
+// starts from a time: some of its sessions may not have fitted.
+func cutAtAMillisecond(sessions []workspace.SessionView) (shown []workspace.SessionView, before string) {
+	if len(sessions) < pageSize {
+		return sessions, ""
+	}
+	last := sessions[len(sessions)-1].Created.UnixMilli()
+	if cut := slices.IndexFunc(sessions, func(s workspace.SessionView) bool { return s.Created.UnixMilli() == last }); cut > 0 {
+		return sessions[:cut], strconv.FormatInt(last+1, 10)
+	}
+	return sessions, strconv.FormatInt(last, 10)
 }

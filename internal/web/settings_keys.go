@@ -1,8 +1,8 @@
 package web
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"chiusa/internal/auth"
@@ -12,13 +12,14 @@ import (
 const rotationOverlap = 24 * time.Hour
 
 func (s *server) keyRoutes() {
-	s.get("/settings/keys", func(r *request) error { return showKeys(r, "") })
-	s.post("/settings/keys", func(r *request) error {
-		days, _ := strconv.Atoi(r.field("days")) // one of the form's own choices, or never
-		secret, err := r.person.CreateKey(r.ctx, workspace.NewKey{
-			Name: r.field("name"), Runtime: r.field("kind") == "runtime", NoMail: r.field("kind") == "no-mail",
-			Lifetime: time.Duration(days) * 24 * time.Hour,
-		})
+	page := func(r *request) error { return showKeys(r, "") }
+	s.get("/settings/keys", page)
+	s.postForm("/settings/keys", page, func(r *request) error {
+		key, err := readKey(r)
+		if err != nil {
+			return err
+		}
+		secret, err := r.person.CreateKey(r.ctx, key)
 		if err != nil {
 			return err
 		}
@@ -33,6 +34,26 @@ func (s *server) keyRoutes() {
 	})
 	s.postNamed("/settings/keys/reset", (*workspace.Person).ResetKey, "The key %s has a clean session")
 	s.postNamed("/settings/keys/revoke", (*workspace.Person).RevokeKey, "The key %s is revoked")
+}
+
+// readKey refuses a choice that the form does not offer, since each default is the widest.
+func readKey(r *request) (key workspace.NewKey, err error) {
+	key.Name = r.field("name")
+	switch kind := r.field("kind"); kind {
+	case "":
+	case "runtime":
+		key.Runtime = true
+	case "no-mail":
+		key.NoMail = true
+	default:
+		return key, fmt.Errorf("%q is not a kind of key; choose one from the list", kind)
+	}
+	if expires := r.field("expires"); expires != "" {
+		if key.Lifetime, err = time.ParseDuration(expires); err != nil || key.Lifetime <= 0 {
+			return key, fmt.Errorf("%q is not a key's lifetime; choose one from the list", expires)
+		}
+	}
+	return key, nil
 }
 
 func showKeys(r *request, secret string) error {

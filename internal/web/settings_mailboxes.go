@@ -14,14 +14,14 @@ import (
 
 func (s *server) mailboxRoutes() {
 	const page = "/settings/mailboxes"
-	s.get(page, func(r *request) error { return showMailboxes(r, nil) })
-	s.post(page, func(r *request) error {
+	s.get(page, showMailboxes)
+	s.postForm(page, showMailboxes, func(r *request) error {
 		mailbox, err := readMailbox(r)
 		if err == nil {
 			_, err = r.person.AddMailbox(r.ctx, mailbox)
 		}
 		if err != nil {
-			return showMailboxes(r, err)
+			return err
 		}
 		return r.done(page, "Connected. The newest mail comes first")
 	})
@@ -58,13 +58,12 @@ func readMailbox(r *request) (m workspace.NewMailbox, err error) {
 	return m, nil
 }
 
-func showMailboxes(r *request, refusal error) error {
+func showMailboxes(r *request) error {
 	mailboxes, err := r.person.Mailboxes(r.ctx)
 	if err != nil {
 		return err
 	}
-	form := r.returned(refusal)
-	return r.renderStatus(form.status, mailboxesPage(mailboxes, form))
+	return r.render(mailboxesPage(mailboxes))
 }
 
 func healthOf(h mailin.Health) (ui.Tone, string) {

@@ -10,11 +10,11 @@ import (
 
 func (s *server) modelRoutes() {
 	const page = "/settings/model"
-	s.get(page, func(r *request) error { return showModel(r, nil) })
-	s.post(page, func(r *request) error {
+	s.get(page, showModel)
+	s.postForm(page, showModel, func(r *request) error {
 		config := llm.Config{API: llm.API(r.field("api")), URL: r.field("url"), Model: r.field("model"), Key: r.field("key")}
 		if err := r.person.SetModel(r.ctx, config); err != nil {
-			return showModel(r, err)
+			return err
 		}
 		if config.Unencrypted() {
 			return r.redirect(page, ui.Flash{Tone: ui.Warn, Text: "Saved. Mail will cross the network to this model unencrypted; prefer https."})
@@ -36,11 +36,10 @@ func (s *server) modelRoutes() {
 	})
 }
 
-func showModel(r *request, refusal error) error {
+func showModel(r *request) error {
 	model, err := r.person.Model(r.ctx)
 	if err != nil && !errors.Is(err, workspace.ErrNoModel) {
 		return err
 	}
-	form := r.returned(refusal)
-	return r.renderStatus(form.status, modelPage(model, form))
+	return r.render(modelPage(model))
 }

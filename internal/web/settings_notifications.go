@@ -7,17 +7,17 @@ import (
 
 func (s *server) notificationRoutes() {
 	const page = "/settings/notifications"
-	s.get(page, func(r *request) error { return showNotifications(r, nil) })
-	s.post(page, func(r *request) error {
+	s.get(page, showNotifications)
+	s.postForm(page, showNotifications, func(r *request) error {
 		channel := notify.Channel{
 			Service: notify.Service(r.field("service")), URL: r.field("url"), Token: r.field("token"), To: r.field("to"), Mailbox: r.field("mailbox"),
 		}
 		if err := r.person.AddChannel(r.ctx, r.field("name"), channel); err != nil {
-			return showNotifications(r, err)
+			return err
 		}
 		return r.done(page, "Added. Send it a test to be sure")
 	})
-	s.post(page+"/digest", func(r *request) error {
+	s.postForm(page+"/digest", showNotifications, func(r *request) error {
 		if err := r.person.SetDigestTime(r.ctx, r.field("time")); err != nil {
 			return err
 		}
@@ -27,7 +27,7 @@ func (s *server) notificationRoutes() {
 	s.postNamed(page+"/remove", (*workspace.Person).RemoveChannel, "Removed %s")
 }
 
-func showNotifications(r *request, refusal error) error {
+func showNotifications(r *request) error {
 	channels, err := r.person.Channels(r.ctx)
 	if err != nil {
 		return err
@@ -36,6 +36,5 @@ func showNotifications(r *request, refusal error) error {
 	if err != nil {
 		return err
 	}
-	form := r.returned(refusal)
-	return r.renderStatus(form.status, notificationsPage(channels, digestTime, form))
+	return r.render(notificationsPage(channels, digestTime))
 }

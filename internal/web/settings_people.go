@@ -6,8 +6,9 @@ import (
 )
 
 func (s *server) peopleRoutes() {
-	s.get("/settings/people", func(r *request) error { return showPeople(r, "") })
-	s.post("/settings/people/invite", func(r *request) error {
+	page := func(r *request) error { return showPeople(r, "") }
+	s.get("/settings/people", page)
+	s.postForm("/settings/people/invite", page, func(r *request) error {
 		var role auth.Role
 		if err := r.parse("role", &role); err != nil {
 			return err

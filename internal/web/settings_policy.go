@@ -17,27 +17,28 @@ const policyPath = "/settings/policy"
 const lookBack = 30 * 24 * time.Hour
 
 func (s *server) policyRoutes() {
-	s.get(policyPath, func(r *request) error { return showPolicy(r, nil, nil) })
-	s.post(policyPath, func(r *request) error {
+	page := func(r *request) error { return showPolicy(r, nil) }
+	s.get(policyPath, page)
+	s.postForm(policyPath, page, func(r *request) error {
 		current, err := r.person.Policy(r.ctx)
-		if err == nil && ledger.Digest(current) != r.form("base") {
-			err = errors.New("the policy changed while you were editing; applying yours again will replace that change")
-		}
-		if err == nil {
-			err = r.person.ApplyPolicy(r.ctx, []byte(r.text("policy")))
-		}
 		if err != nil {
-			r.Request().PostForm.Del("base")
-			return showPolicy(r, nil, err)
+			return err
+		}
+		if ledger.Digest(current) != r.form("base") {
+			r.Request().PostForm.Del("base") // now they know
+			return errors.New("the policy changed while you were editing; applying yours again will replace that change")
+		}
+		if err := r.person.ApplyPolicy(r.ctx, []byte(r.text("policy"))); err != nil {
+			return err
 		}
 		return r.done(policyPath, "The policy is in force")
 	})
-	s.post(policyPath+"/try", func(r *request) error {
+	s.postForm(policyPath+"/try", page, func(r *request) error {
 		replay, err := r.person.Replay(r.ctx, []byte(r.text("policy")), time.Now().Add(-lookBack))
 		if err != nil {
-			return showPolicy(r, nil, err)
+			return err
 		}
-		return showPolicy(r, &replay, nil)
+		return showPolicy(r, &replay)
 	})
 	s.post(policyPath+"/mode", func(r *request) error {
 		mode, err := r.person.SetGateMode(r.ctx, gate.Mode(r.form("mode")))
@@ -75,17 +76,17 @@ type policyView struct {
 	Replay *workspace.Replay
 }
 
-func showPolicy(r *request, replay *workspace.Replay, refusal error) error {
+func showPolicy(r *request, replay *workspace.Replay) error {
 	text, err := r.person.Policy(r.ctx)
 	if err != nil {
 		return err
 	}
-	view := policyView{returnedForm: r.returned(refusal), Text: string(text), Replay: replay}
+	view := policyView{returnedForm: r.refused, Text: string(text), Replay: replay}
 	view.Values = r.Request().PostForm // a trial keeps the text too
 	if view.Mode, err = r.person.GateMode(r.ctx); err != nil {
 		return err
 	}
-	return r.renderStatus(view.status, policyPage(view))
+	return r.render(policyPage(view))
 }
 
 func showApprovals(r *request) error {

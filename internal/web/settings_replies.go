@@ -8,13 +8,7 @@ import (
 
 func (s *server) replyRoutes() {
 	const page = "/settings/replies"
-	s.get(page, func(r *request) error {
-		settings, err := r.person.OutboxSettings(r.ctx)
-		if err != nil {
-			return err
-		}
-		return r.render(repliesPage(settings))
-	})
+	s.get(page, showReplies)
 	s.post(page+"/drafts", func(r *request) error {
 		if err := r.person.SetToDrafts(r.ctx, r.form("to-drafts") != ""); err != nil {
 			return err
@@ -28,7 +22,7 @@ func (s *server) replyRoutes() {
 		}
 		return r.done(page, "Put %s in the Drafts folder", ui.Plural(saved, "draft"))
 	})
-	s.post(page+"/open", func(r *request) error {
+	s.postForm(page+"/open", showReplies, func(r *request) error {
 		perSender, _ := strconv.Atoi(r.field("per-sender")) // 0 is refused
 		if err := r.person.OpenValve(r.ctx, perSender); err != nil {
 			return err
@@ -41,4 +35,12 @@ func (s *server) replyRoutes() {
 		}
 		return r.done(page, "The valve is closed: every reply waits for a person")
 	})
+}
+
+func showReplies(r *request) error {
+	settings, err := r.person.OutboxSettings(r.ctx)
+	if err != nil {
+		return err
+	}
+	return r.render(repliesPage(settings))
 }

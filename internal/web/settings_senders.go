@@ -8,14 +8,8 @@ import (
 
 func (s *server) senderRoutes() {
 	const page = "/settings/senders"
-	s.get(page, func(r *request) error {
-		listed, err := r.person.TrustedSenders(r.ctx)
-		if err != nil {
-			return err
-		}
-		return r.render(sendersPage(listed))
-	})
-	s.post(page, func(r *request) error {
+	s.get(page, showSenders)
+	s.postForm(page, showSenders, func(r *request) error {
 		actions, err := readActions(r)
 		if err != nil {
 			return err
@@ -30,4 +24,12 @@ func (s *server) senderRoutes() {
 		_, err := p.UntrustSender(ctx, address, 0)
 		return err
 	}, "Mail from %s is untrusted again")
+}
+
+func showSenders(r *request) error {
+	listed, err := r.person.TrustedSenders(r.ctx)
+	if err != nil {
+		return err
+	}
+	return r.render(sendersPage(listed))
 }

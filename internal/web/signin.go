@@ -2,13 +2,13 @@ package web
 
 import (
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
-	"chiusa/internal/auth"
 	"chiusa/internal/workspace"
 )
 
@@ -21,18 +21,11 @@ func (s *server) signInRoutes() {
 	s.echo.GET("/join/:secret", func(c echo.Context) error { return s.showInvitation(c, nil) })
 	s.echo.POST("/join/:secret", s.joinWithPassword)
 	s.post("/join/:secret/accept", func(r *request) error {
-		session, err := r.visitor.Join(r.ctx, r.Param("secret"))
-		if err != nil {
+		if err := r.visitor.Join(r.ctx, r.Param("secret")); err != nil {
 			return err
 		}
-		return s.enter(r, session, "/")
+		return r.done("/", "You have joined")
 	})
-}
-
-// enter gives the browser its new session.
-func (s *server) enter(c echo.Context, session, next string) error {
-	s.setCookie(c, sessionCookie, session, auth.BrowserSession.Lifetime())
-	return c.Redirect(http.StatusSeeOther, localPath(next))
 }
 
 // entrance is what the sign-in and invitation forms share.
@@ -76,7 +69,7 @@ func (s *server) signInWithLink(c echo.Context) error {
 	if err == nil {
 		return s.enter(c, session, c.QueryParam("next"))
 	}
-	if _, signedOut := s.visit(c); signedOut == nil {
+	if _, signedOut := s.requestOf(c, s.readCookie(c, sessionCookie)); signedOut == nil {
 		return c.Redirect(http.StatusSeeOther, "/") // the same link, opened twice
 	}
 	return s.showSignIn(c, err)
@@ -84,18 +77,18 @@ func (s *server) signInWithLink(c echo.Context) error {
 
 func (s *server) startSSO(c echo.Context) error {
 	secret := rand.Text()
-	address, err := s.in.StartSSO(c.Request().Context(), secret)
+	address, err := s.in.StartSSO(c.Request().Context(), secret, c.QueryParam("invitation"))
 	if err != nil {
 		return s.showSignIn(c, err)
 	}
-	kept := url.Values{"secret": {secret}, "next": {c.QueryParam("next")}, "invitation": {c.QueryParam("invitation")}}
+	kept := url.Values{"secret": {secret}, "next": {c.QueryParam("next")}}
 	s.setCookie(c, ssoCookie, kept.Encode(), 10*time.Minute)
 	return c.Redirect(http.StatusSeeOther, address)
 }
 
 func (s *server) finishSSO(c echo.Context) error {
 	kept, _ := url.ParseQuery(s.takeCookie(c, ssoCookie)) // without its secret, the sign-in is refused
-	session, err := s.in.SignInWithSSO(c.Request().Context(), kept.Get("secret"), c.QueryParams(), kept.Get("invitation"))
+	session, err := s.in.SignInWithSSO(c.Request().Context(), kept.Get("secret"), c.QueryParams())
 	if err != nil {
 		return s.showSignIn(c, err)
 	}
@@ -109,8 +102,13 @@ func (s *server) showInvitation(c echo.Context, failure error) error {
 	if err != nil {
 		return err
 	}
-	if r, err := s.visit(c); err == nil && r.person.Name() == offer.Name {
-		return r.render(acceptPage(offer, secret))
+	if failure == nil {
+		switch r, err := s.visit(c); {
+		case errors.Is(err, errNoBrowserKey):
+			return showOpener(c)
+		case err == nil && r.person.Name() == offer.Name:
+			return r.render(acceptPage(offer, secret))
+		}
 	}
 	e, err := s.entrance(c, failure)
 	if err != nil {

@@ -190,3 +190,17 @@ func (p answer) lacks(phrases ...string) answer {
 	}
 	return p
 }
+
+// keeps checks that the page's fields hold, or have chosen, the name and value pairs.
+func (p answer) keeps(pairs ...string) answer {
+	p.t.Helper()
+	for i := 0; i < len(pairs); i += 2 {
+		name, value := regexp.QuoteMeta(pairs[i]), regexp.QuoteMeta(html.EscapeString(pairs[i+1]))
+		held := strings.NewReplacer("NAME", name, "VALUE", value).Replace(`<input (class="\w+" )?(type="(url|email|number|time|date)" )?name="NAME"[^>]* value="VALUE"` +
+			`|name="NAME" value="VALUE" checked|<textarea name="NAME"[^>]*>\nVALUE<|<select name="NAME"[^>]*>(<option[^<]*</option>\s*)*<option value="VALUE" selected`)
+		if !regexp.MustCompile(held).MatchString(p.html) {
+			p.t.Fatalf("%s has lost %s=%q", p.url, pairs[i], pairs[i+1])
+		}
+	}
+	return p
+}

@@ -73,6 +73,8 @@ func TestSingleSignOn(t *testing.T) {
 		{map[string]any{"email": "\u212Aim@example.com"}, "chiusa does not"},
 		{map[string]any{"aud": "another client"}, "not valid"},
 		{map[string]any{"iss": "https://other.example"}, "not valid"},
+		{map[string]any{"aud": []string{"chiusa", "another client"}}, "issued to another client"},
+		{map[string]any{"azp": "another client"}, "issued to another client"},
 		{map[string]any{"exp": 1}, "not valid"},
 		{map[string]any{"nonce": "from another sign-in"}, "not for this sign-in"},
 	} {
@@ -80,6 +82,7 @@ func TestSingleSignOn(t *testing.T) {
 	}
 
 	signIn(nil).at("/account").says("You are kim, admin")
+	signIn(map[string]any{"aud": []string{"chiusa", "a project"}, "azp": "chiusa"}).at("/account")
 	signIn(map[string]any{"email": "married-name@example.com"}).at("/account")
 	signIn(map[string]any{"sub": "whoever got the address next"}).is(http.StatusForbidden)
 
@@ -96,7 +99,15 @@ func TestInvitationAcceptedBySingleSignOn(t *testing.T) {
 	}
 	p.claims = map[string]any{"sub": "1"}
 	accept("ada").is(http.StatusOK)
-	s.stranger().get("/signin/sso?next=/account").says("You are ada, reviewer")
+	ada := s.stranger()
+	ada.get("/signin/sso?next=/account").says("You are ada, reviewer", "you have none here")
+
+	// Nothing lets her outlast her account at the provider by more than a day.
+	ada.post("/account/password", "password", goodPassword).is(http.StatusForbidden)
+	session := must(s.in.Visit(t.Context(), ada.http.Jar.Cookies(ada.page.url)[0].Value))(t).Session
+	if left := time.Until(session.Expires); left > auth.SSOSessionLifetime {
+		t.Errorf("her session lasts %s", left)
+	}
 
 	noError(t, s.owner.RemoveMember(t.Context(), "ada"))
 	s.stranger().get("/signin/sso").says("no role in any workspace")

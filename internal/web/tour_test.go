@@ -57,6 +57,10 @@ func (s *site) night(beacon string) []stop {
 	eve := s.item("eve.md")
 	s.save("hostile.md", must(s.owner.Item(ctx, eve.ID))(s.t).Proposal.Body)
 
+	s.postFrom("acme", "Stock is low.\n"+hostile)
+	s.deploy("triage.md", "# Triage\n\n"+hostile)
+	foreign := s.deliver("\u05d3\u05e0\u05d4 <d\u0430na@\u0430cme.example>", strings.Repeat("\u05d7\u05e9\u05d1\u05d5\u05e0\u05d9\u05ea 2041 ", 20), "\u05e9\u05dc\u05d5\u05dd Ada, \u05de\u05d4 \u05e0\u05e9\u05de\u05e2?\n\nRegards, Dana.")
+
 	acme, proposal := "/wiki/page/suppliers/acme.md", s.item("acme.md")
 	stops := []stop{
 		{"home", "/"}, {"queue", "/queue"}, {"proposal", "/queue/" + proposal.ID}, {"proposal-edit", "/queue/" + proposal.ID + "?edit=1"},
@@ -70,6 +74,7 @@ func (s *site) night(beacon string) []stop {
 		{"sessions", "/sessions"}, {"session", "/sessions/" + proposal.Session},
 		{"ledger", "/ledger"}, {"entry", "/ledger/12"}, {"audit", "/ledger/audit"},
 		{"trace", "/trace"}, {"traced", "/trace?q=" + terms}, {"revoke", "/trace/revoke?q=marta@acme.example"},
+		{"foreign-message", "/mail/" + foreign}, {"board", "/board"}, {"skills", "/skills"}, {"skill", "/skills?path=skills/triage.md"},
 		{"account", "/account"}, {"signin", "/signin"},
 	}
 	for _, view := range []string{"source", "history", "blame", "provenance", "edit"} {
@@ -84,6 +89,7 @@ func (s *site) night(beacon string) []stop {
 // faults lists what is wrong with the page for a reader or a screen reader.
 const faults = `[
 	document.documentElement.scrollWidth > innerWidth && "it scrolls sideways",
+	[...document.querySelectorAll(".scroll:has(table)")].some((e) => e.scrollWidth > e.clientWidth) && "a table is cut off",
 	document.querySelectorAll("h1").length === 0 && "it has no heading",
 	document.querySelector("img, [style], body script, body link") && "it holds markup that is not ours",
 	...[...document.querySelectorAll("input:not([type=hidden], [hidden]), select, textarea, button, a[href]")]
@@ -118,7 +124,7 @@ func TestBrowserTour(t *testing.T) {
 			}
 		}
 	}
-	for _, empty := range []stop{{"empty-home", "/"}, {"empty-queue", "/queue"}, {"empty-mail", "/mail"}, {"empty-wiki", "/wiki"}} {
+	for _, empty := range []stop{{"empty-home", "/"}, {"empty-queue", "/queue"}, {"empty-mail", "/mail"}, {"empty-wiki", "/wiki"}, {"empty-board", "/board"}} {
 		visit(empty)
 	}
 	for _, stop := range s.night(beacon.URL) {

@@ -38,9 +38,6 @@ func (s *server) traceRoutes() {
 	})
 }
 
-// first returns as much of a list as a page shows.
-func first[T any](list []T) []T { return list[:min(len(list), pageSize)] }
-
 // toneIfAny colours a count only when it is not zero.
 func toneIfAny(tone ui.Tone, count int) ui.Tone {
 	if count == 0 {

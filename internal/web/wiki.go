@@ -21,7 +21,7 @@ func (s *server) wikiRoutes() {
 		return r.render(editorPage(wikistore.Edit{Path: r.QueryParam("path"), Base: wikistore.Absent}, ""))
 	})
 	s.post("/wiki/save", savePage)
-	s.post("/wiki/rename", func(r *request) error {
+	s.postForm("/wiki/rename", postedPage("edit"), func(r *request) error {
 		moved, err := r.person.RenamePage(r.ctx, shownEdit(r), r.field("to"))
 		if err != nil {
 			return err
@@ -34,7 +34,7 @@ func (s *server) wikiRoutes() {
 		}
 		return r.done("/wiki", "Deleted. Its history is kept")
 	})
-	s.post("/wiki/promote", func(r *request) error {
+	s.postForm("/wiki/promote", postedPage("source"), func(r *request) error {
 		level, actions, err := readGrant(r)
 		if err != nil {
 			return err
@@ -50,6 +50,11 @@ func (s *server) wikiRoutes() {
 // shownEdit names the page of a form, and the revision that the form showed.
 func shownEdit(r *request) wikistore.Edit {
 	return wikistore.Edit{Path: r.field("path"), Base: cmp.Or(r.form("base"), wikistore.Absent)}
+}
+
+// postedPage shows a view of the page that a form names.
+func postedPage(view string) func(*request) error {
+	return func(r *request) error { return showPageView(r, r.field("path"), view) }
 }
 
 func showWiki(r *request) error {
@@ -80,6 +85,10 @@ func showWikiPage(r *request) error {
 		}
 		return r.render(revisionPage(shown))
 	}
+	return showPageView(r, name, r.QueryParam("view"))
+}
+
+func showPageView(r *request, name, view string) error {
 	page, err := r.person.ReadPage(r.ctx, name)
 	if statusOf(err) == http.StatusNotFound {
 		return showHistory(r, workspace.WikiPage{Page: wikistore.Page{Revision: wikistore.Revision{Path: name}}})
@@ -87,7 +96,7 @@ func showWikiPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	switch r.QueryParam("view") {
+	switch view {
 	case "edit":
 		return r.render(editorPage(wikistore.Edit{Path: page.Path, Body: page.Body, Base: page.ID}, ""))
 	case "source":
@@ -136,7 +145,8 @@ func savePage(r *request) error {
 	if errors.Is(err, wikistore.ErrChanged) && edit.Base != wikistore.Absent && readErr == nil {
 		return offerMerge(r, edit, current.Page)
 	}
-	return r.renderStatus(http.StatusUnprocessableEntity, editorPage(edit, r.explain(err)))
+	r.refuse(err)
+	return r.render(editorPage(edit, r.refused.Problem))
 }
 
 // offerMerge returns to the editor with both sets of changes, so that the person
@@ -157,16 +167,19 @@ func offerMerge(r *request, edit wikistore.Edit, current wikistore.Page) error {
 // blameRun is a run of lines that one revision brought.
 type blameRun struct {
 	*wikistore.Revision
-	Lines []diffLine
+	Lines []string
 }
+
+// maxBlameRuns bounds a page whose every line comes from another revision.
+const maxBlameRuns = 1000
 
 func blameRuns(lines []wikistore.BlameLine) (runs []blameRun) {
 	for _, line := range lines {
-		if len(runs) == 0 || runs[len(runs)-1].Ref() != line.Revision.Ref() {
+		if len(runs) == 0 || runs[len(runs)-1].ID != line.Revision.ID {
 			runs = append(runs, blameRun{Revision: line.Revision})
 		}
 		last := &runs[len(runs)-1]
-		last.Lines = append(last.Lines, diffLine{Head: line.Text})
+		last.Lines = append(last.Lines, strings.TrimRight(line.Text, "\r\n"))
 	}
 	return runs
 }

@@ -115,7 +115,7 @@ func (in *Installation) AddUser(ctx context.Context, workspace string, spec NewU
 	}
 	user := auth.User{Email: spec.Email}
 	if spec.Password != "" {
-		if user.PasswordHash, err = auth.HashPassword(ctx, spec.Password); err != nil {
+		if user.PasswordHash, err = hashNewPassword(ctx, spec.Password); err != nil {
 			return err
 		}
 	}
@@ -156,7 +156,7 @@ func (in *Installation) FirstLink(ctx context.Context) (string, error) {
 
 // ResetPassword sets a member's password and signs them out everywhere.
 func (in *Installation) ResetPassword(ctx context.Context, workspace, typedName, password string) error {
-	hash, err := auth.HashPassword(ctx, password)
+	hash, err := hashNewPassword(ctx, password)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ func (in *Installation) SignInWithLink(ctx context.Context, secret string) (sess
 	if err != nil {
 		return "", err
 	}
-	return in.startSession(ctx, link.Name, link.Workspace, func(tx *db.Tx) error { return link.Spend(ctx, tx.Global()) })
+	return in.startSession(ctx, auth.Pass{Name: link.Name, Workspace: link.Workspace}, func(tx *db.Tx) error { return link.Spend(ctx, tx.Global()) })
 }
 
 // SignInWithPassword checks a password, unless too many wrong ones were tried.
@@ -28,7 +28,7 @@ func (in *Installation) SignInWithPassword(ctx context.Context, typedName, passw
 	if err != nil {
 		return "", err
 	}
-	return in.startSession(ctx, user.Name, "", func(tx *db.Tx) error {
+	return in.startSession(ctx, auth.Pass{Name: user.Name}, func(tx *db.Tx) error {
 		// The password may have been reset while it was being checked.
 		now, err := auth.FindUser(ctx, tx.Global(), user.Name)
 		if err == nil && now.PasswordHash != user.PasswordHash {
@@ -81,25 +81,40 @@ func (in *Installation) JoinWithPassword(ctx context.Context, secret, password s
 	if err != nil {
 		return "", err
 	}
+	var newcomer *auth.User
 	if known {
-		if _, err := in.checkPassword(ctx, offer.Name, password, from); err != nil {
-			return "", err
-		}
-		return in.join(ctx, offer, nil)
+		_, err = in.checkPassword(ctx, offer.Name, password, from)
+	} else {
+		newcomer = &auth.User{Name: offer.Name}
+		newcomer.PasswordHash, err = hashNewPassword(ctx, password)
 	}
-	hash, err := auth.HashPassword(ctx, password)
-	if err != nil {
-		return "", refuse(Invalid, "%w", err)
-	}
-	return in.join(ctx, offer, &auth.User{Name: offer.Name, PasswordHash: hash})
-}
-
-func (in *Installation) join(ctx context.Context, offer auth.Pass, newcomer *auth.User) (session string, err error) {
-	p, err := in.person(ctx, offer.Workspace, offer.Name, offer.Role)
 	if err != nil {
 		return "", err
 	}
-	err = p.authorize(ctx, auth.Auditor, "user.join", func(tx *db.Tx, record *ledger.Record) error {
+	if err := in.join(ctx, offer, newcomer); err != nil {
+		return "", err
+	}
+	return in.startSession(ctx, auth.Pass{Name: offer.Name, Workspace: offer.Workspace}, admitAlways)
+}
+
+func hashNewPassword(ctx context.Context, password string) (string, error) {
+	hash, err := auth.HashPassword(ctx, password)
+	switch {
+	case errors.Is(err, auth.ErrBusy):
+		return "", refuse(TooMany, "%w", err)
+	case err != nil:
+		return "", refuse(Invalid, "%w", err)
+	}
+	return hash, nil
+}
+
+// join spends an invitation and gives its role. newcomer is nil if the person exists.
+func (in *Installation) join(ctx context.Context, offer auth.Pass, newcomer *auth.User) error {
+	p, err := in.person(ctx, offer.Workspace, offer.Name, offer.Role)
+	if err != nil {
+		return err
+	}
+	return p.authorize(ctx, auth.Auditor, "user.join", func(tx *db.Tx, record *ledger.Record) error {
 		record.Object, record.Verdict = p.Actor(), offer.Role.String()
 		if err := offer.Spend(ctx, tx.Global()); err != nil {
 			return err
@@ -111,16 +126,14 @@ func (in *Installation) join(ctx context.Context, offer auth.Pass, newcomer *aut
 		}
 		return auth.SetRole(ctx, tx, offer.Name, offer.Role)
 	})
-	if err != nil {
-		return "", err
-	}
-	return in.startSession(ctx, offer.Name, offer.Workspace, func(*db.Tx) error { return nil })
 }
 
-// startSession opens a session in the workspace, or else the person's first,
+func admitAlways(*db.Tx) error { return nil }
+
+// startSession opens a session in the pass's workspace, or else in the person's first,
 // if admit agrees within the same transaction.
-func (in *Installation) startSession(ctx context.Context, name, workspace string, admit func(*db.Tx) error) (session string, err error) {
-	v, err := in.visitor(ctx, auth.Pass{Name: name, Workspace: workspace})
+func (in *Installation) startSession(ctx context.Context, pass auth.Pass, admit func(*db.Tx) error) (session string, err error) {
+	v, err := in.visitor(ctx, pass)
 	if err != nil {
 		return "", err
 	}
@@ -128,7 +141,8 @@ func (in *Installation) startSession(ctx context.Context, name, workspace string
 		if err := admit(tx); err != nil {
 			return err
 		}
-		session, err = auth.IssuePass(ctx, tx.Global(), auth.Pass{Kind: auth.BrowserSession, Workspace: v.Person.w.name, Name: name})
+		pass.Kind, pass.Workspace = auth.BrowserSession, v.Person.w.name
+		session, err = auth.IssuePass(ctx, tx.Global(), pass)
 		return err
 	})
 	return session, err

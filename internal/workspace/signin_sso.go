@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/url"
 	"strings"
+	"time"
 
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
@@ -46,12 +47,12 @@ func (in *Installation) SetSSO(ctx context.Context, sso auth.SSO) error {
 }
 
 // StartSSO returns the provider's sign-in page. secret is fresh, and stays with the browser.
-func (in *Installation) StartSSO(ctx context.Context, secret string) (string, error) {
+func (in *Installation) StartSSO(ctx context.Context, secret, invitation string) (string, error) {
 	sso, err := in.sso(ctx)
 	if err != nil {
 		return "", err
 	}
-	address, err := sso.Start(ctx, in.handshake(secret))
+	address, err := sso.Start(ctx, in.handshake(secret), invitation)
 	if err != nil {
 		return "", refuse(Unavailable, "%w", err)
 	}
@@ -63,12 +64,12 @@ func (in *Installation) handshake(secret string) auth.Handshake {
 }
 
 // SignInWithSSO finishes what StartSSO began, accepting the invitation if there is one.
-func (in *Installation) SignInWithSSO(ctx context.Context, secret string, answer url.Values, invitation string) (session string, err error) {
+func (in *Installation) SignInWithSSO(ctx context.Context, secret string, answer url.Values) (session string, err error) {
 	sso, err := in.sso(ctx)
 	if err != nil {
 		return "", err
 	}
-	who, err := sso.Finish(ctx, in.handshake(secret), answer)
+	who, invitation, err := sso.Finish(ctx, in.handshake(secret), answer)
 	if err != nil {
 		return "", refuse(Unauthenticated, "%w", err)
 	}
@@ -77,24 +78,34 @@ func (in *Installation) SignInWithSSO(ctx context.Context, secret string, answer
 		user, err = auth.Recognize(ctx, global, who)
 		return err
 	})
-	stranger := errors.Is(err, db.ErrNotFound)
-	switch {
-	case err != nil && !stranger:
+	if err != nil && !errors.Is(err, db.ErrNotFound) {
 		return "", err
-	case invitation == "" && stranger:
-		return "", refuse(Forbidden, "the provider knows you, but chiusa does not; ask a workspace's owner for an invitation")
-	case invitation == "":
-		return in.startSession(ctx, user.Name, "", func(*db.Tx) error { return nil })
 	}
+	pass := auth.Pass{Name: user.Name}
+	if invitation != "" {
+		if pass, err = in.joinWithSSO(ctx, invitation, user.Name, who); err != nil {
+			return "", err
+		}
+	}
+	if pass.Name == "" {
+		return "", refuse(Forbidden, "the provider knows you, but chiusa does not; ask a workspace's owner for an invitation")
+	}
+	pass.Expires = time.Now().Add(auth.SSOSessionLifetime)
+	return in.startSession(ctx, pass, admitAlways)
+}
 
+// joinWithSSO accepts an invitation for whom the provider vouched. Their name is
+// empty if they are new here. It returns who has joined where.
+func (in *Installation) joinWithSSO(ctx context.Context, invitation, name string, who auth.Identity) (auth.Pass, error) {
 	offer, known, err := in.Invitation(ctx, invitation)
 	switch {
 	case err != nil:
-		return "", err
-	case stranger && !known:
-		return in.join(ctx, offer, &auth.User{Name: offer.Name, Identity: who.ID})
-	case user.Name != offer.Name:
-		return "", refuse(Forbidden, "this invitation is for %s, and that is not who you are here; ask for one in your own name", offer.Name)
+	case name == "" && !known:
+		err = in.join(ctx, offer, &auth.User{Name: offer.Name, Identity: who.ID})
+	case name != offer.Name:
+		err = refuse(Forbidden, "this invitation is for %s, and that is not who you are here; ask for one in your own name", offer.Name)
+	default:
+		err = in.join(ctx, offer, nil)
 	}
-	return in.join(ctx, offer, nil)
+	return auth.Pass{Name: offer.Name, Workspace: offer.Workspace}, err
 }

@@ -71,10 +71,15 @@ func (v *Visitor) Switch(ctx context.Context, workspace string) error {
 	if v.find(workspace) < 0 {
 		return refuse(Forbidden, "you have no role in a workspace of that name; ask its owner for an invitation")
 	}
+	return v.moveTo(ctx, workspace)
+}
+
+func (v *Visitor) moveTo(ctx context.Context, workspace string) error {
 	return v.main().Global().Write(ctx, func(global *db.Tx) error { return v.Session.MoveTo(ctx, global, workspace) })
 }
 
-// Bind ties the session to a key that only this browser and origin hold.
+// Bind ties the session to a key that only this browser and origin hold, or
+// with an empty key unties it.
 func (v *Visitor) Bind(ctx context.Context, browserKey string) error {
 	return v.main().Global().Write(ctx, func(global *db.Tx) error { return v.Session.Bind(ctx, global, browserKey) })
 }
@@ -84,48 +89,66 @@ func (v *Visitor) SignOut(ctx context.Context) error {
 	return v.main().Global().Write(ctx, func(global *db.Tx) error { return v.Session.Spend(ctx, global) })
 }
 
-// HasPassword reports whether the visitor has set one.
-func (v *Visitor) HasPassword(ctx context.Context) (bool, error) {
+// Account says how a person signs in.
+type Account struct{ HasPassword, UsesSSO bool }
+
+// MaySetPassword is false for whom only the provider vouches: with a password
+// they would outlast their account there.
+func (a Account) MaySetPassword() bool { return a.HasPassword || !a.UsesSSO }
+
+// Account returns the visitor's.
+func (v *Visitor) Account(ctx context.Context) (Account, error) {
 	user, err := auth.FindUser(ctx, v.main().Global(), v.Session.Name)
-	return user.PasswordHash != "", err
+	return Account{HasPassword: user.PasswordHash != "", UsesSSO: user.Identity != ""}, err
 }
 
 // ChangePassword needs the current one, if there is one. It ends all the
-// person's sessions and returns the secret of a new one.
+// person's other sessions, and returns a new secret for this one.
 func (v *Visitor) ChangePassword(ctx context.Context, current, next string, from netip.Addr) (session string, err error) {
 	p := v.Person
-	has, err := v.HasPassword(ctx)
-	if has {
+	account, err := v.Account(ctx)
+	switch {
+	case err != nil:
+	case !account.MaySetPassword():
+		err = refuse(Forbidden, "you sign in by single sign-on; only 'chiusa user password' can give you a password too")
+	case account.HasPassword:
 		_, err = p.w.in.checkPassword(ctx, p.name, current, from)
 	}
 	if err != nil {
 		return "", err
 	}
-	hash, err := auth.HashPassword(ctx, next)
+	hash, err := hashNewPassword(ctx, next)
 	if err != nil {
-		return "", refuse(Invalid, "%w", err)
+		return "", err
 	}
 	err = p.authorize(ctx, auth.Auditor, "user.password", func(tx *db.Tx, record *ledger.Record) error {
 		record.Object = p.Actor()
+		// The session may have been ended while the passwords were hashed.
+		if err := v.Session.Spend(ctx, tx.Global()); err != nil {
+			return refuse(Unauthenticated, "you are not signed in: %w", err)
+		}
 		if err := replacePassword(ctx, tx.Global(), p.name, hash); err != nil {
 			return err
 		}
-		session, err = auth.IssuePass(ctx, tx.Global(), auth.Pass{Kind: auth.BrowserSession, Workspace: p.w.name, Name: p.name})
+		session, err = auth.IssuePass(ctx, tx.Global(), v.Session)
 		return err
 	})
 	return session, err
 }
 
-// Join accepts an invitation to the visitor's own name, and returns the secret
-// of a session in its workspace.
-func (v *Visitor) Join(ctx context.Context, invitation string) (session string, err error) {
+// Join accepts an invitation to the visitor's own name, and makes the session
+// show its workspace.
+func (v *Visitor) Join(ctx context.Context, invitation string) error {
 	in := v.Person.w.in
 	offer, _, err := in.Invitation(ctx, invitation)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if offer.Name != v.Session.Name {
-		return "", refuse(Forbidden, "this invitation is for %s, and you are signed in as %s", offer.Name, v.Session.Name)
+		return refuse(Forbidden, "this invitation is for %s, and you are signed in as %s", offer.Name, v.Session.Name)
 	}
-	return in.join(ctx, offer, nil)
+	if err := in.join(ctx, offer, nil); err != nil {
+		return err
+	}
+	return v.moveTo(ctx, offer.Workspace)
 }

@@ -1,5 +1,5 @@
 // Package ui is the kit that every page is built from: the layout, the
-// components, the stylesheets and one script.
+// components, the stylesheets and the scripts.
 //
 // It knows nothing of the use cases. Pages are served under a policy that
 // forbids inline script and style, so a component never emits either.
@@ -18,6 +18,8 @@ const (
 	Wiki       Section = "/wiki"
 	Quarantine Section = "/quarantine"
 	Sessions   Section = "/sessions"
+	Board      Section = "/board"
+	Skills     Section = "/skills"
 	Ledger     Section = "/ledger"
 	Trace      Section = "/trace"
 	Domains    Section = "/domains"
@@ -45,7 +47,6 @@ type Frame struct {
 	Waiting    int
 	Workspaces []Workspace // all that the person may open
 	Token      string      // proves that a form came from one of our pages
-	Unbound    bool        // the session has no browser key yet; the script supplies one
 	Flash      Flash
 	Banners    []Banner
 	Demo       bool

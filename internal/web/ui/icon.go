@@ -13,6 +13,8 @@ const (
 	IconFolder  Glyph = "M3 6h6l2 2h10v11H3z"
 	IconBranch  Glyph = "M7 3v13M7 16a2.5 2.5 0 100 5 2.5 2.5 0 000-5zM17 4a2.5 2.5 0 100 5 2.5 2.5 0 000-5zM17 9c0 4-10 2-10 7"
 	IconSession Glyph = "M3 12h4l3-7 4 14 3-7h4"
+	IconBoard   Glyph = "M4 5h16v11h-9l-4 4v-4H4zM8 9h8M8 12h5"
+	IconSkill   Glyph = "M13 3L5 14h6l-1 7 8-11h-6z"
 	IconLedger  Glyph = "M5 3h14v18H5zM9 8h6M9 12h6M9 16h3"
 	IconTrace   Glyph = "M3 9.5h5v5H3zM16 3h5v5h-5zM16 16h5v5h-5zM8 12h4M16 5.5h-4v13h4"
 	IconGlobe   Glyph = "M12 3a9 9 0 100 18 9 9 0 000-18zM3 12h18M12 3c-5 5-5 13 0 18 5-5 5-13 0-18z"

@@ -1,29 +1,27 @@
-// Every page works without this script. It adds the keyboard, small comforts
-// and the browser key.
+// Every page works without this script. It adds the keyboard and small comforts.
 "use strict";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-
-// A cookie goes to every port of a host, but storage belongs to one origin. Once
-// a session is bound to a key kept there, its cookie alone can change nothing.
-const unbound = document.querySelector('meta[name="unbound"]');
-if (unbound) {
-  localStorage.browserKey ??= crypto.getRandomValues(new Uint32Array(8)).join("-");
-  const body = new URLSearchParams({ _token: unbound.content, _browser: localStorage.browserKey });
-  fetch("/bind", { method: "POST", body, keepalive: true });
-}
-document.addEventListener("formdata", ({ formData }) => {
-  if (formData.has("_token")) formData.set("_browser", localStorage.browserKey ?? "");
-});
 
 // A double click must not post twice.
 document.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   const question = submitter?.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) event.preventDefault();
-  else if (form.method === "post") form.ariaBusy = "true";
+  else if (form.method === "post" && !submitter?.matches("[data-download]")) form.ariaBusy = "true";
 });
 addEventListener("pageshow", () => all("form").forEach((form) => (form.ariaBusy = null)));
+
+// One stray key must not throw an edit away.
+addEventListener("beforeunload", (event) => {
+  if (all("textarea").some((text) => text.value !== text.defaultValue && !text.form.ariaBusy)) event.preventDefault();
+});
+
+for (const table of all(".scroll > table")) {
+  const [headings, ...rows] = table.rows;
+  for (const row of rows) for (const cell of row.cells) cell.dataset.label = headings.cells[cell.cellIndex].textContent;
+  table.classList.add("labelled");
+}
 
 // An element with data-key is pressed by that key; "g q" is g, then q. A text
 // field, or a button marked data-deliberate, only takes the focus.
@@ -32,7 +30,7 @@ document.addEventListener("keydown", (event) => {
   const { target, key } = event;
   if (target.matches("textarea, select, input:not([type=checkbox], [type=radio])")) {
     if (key === "Escape") target.blur();
-    if (key === "Enter" && (event.ctrlKey || event.metaKey)) target.form?.requestSubmit();
+    if (key === "Enter" && (event.ctrlKey || event.metaKey)) target.form?.querySelector("button")?.click();
     return;
   }
   // A key held down must not go on to approve the next item unseen.
@@ -40,7 +38,8 @@ document.addEventListener("keydown", (event) => {
   const keys = prefix + key;
   prefix = keys === "g" ? "g " : "";
   const element = all("[data-key]").find((e) => e.dataset.key === keys);
-  if (!element) return;
+  // A narrow window hides the item behind the list, and what is hidden is not decided.
+  if (!element || (element.closest("main") && !element.checkVisibility())) return;
   if (key !== "Escape") event.preventDefault();
   if (element.matches("input[type=search], [data-deliberate]")) element.focus();
   else element.click();
@@ -74,7 +73,7 @@ async function refresh() {
   if (live.length === 0) return;
   try {
     if (document.hidden) return;
-    const response = await fetch(location.href);
+    const response = await fetch(location.href, { headers: { "X-Browser-Key": localStorage.browserKey } });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     for (const element of live) {
       if (!element.contains(document.activeElement)) element.replaceWith(page.getElementById(element.id) ?? element);
