@@ -52,7 +52,7 @@ func catalog(ctx context.Context, schema Schema) ([]table, error) {
 	}
 	defer empty.Close()
 	empty.SetMaxOpenConns(1) // each connection would be a database of its own
-	if err := migrate(ctx, empty, schema, SQLite); err != nil {
+	if err := migrate(ctx, empty, Config{Schema: schema}, SQLite); err != nil {
 		return nil, err
 	}
 	return sqliteTables(ctx, empty, schema)
@@ -202,5 +202,10 @@ func eachRow(ctx context.Context, from runner, t table, visit func([]any) error)
 		return err
 	}
 	defer rows.Close()
-	return tableRows{rows, t}.each(visit)
+	return tableRows{rows, t}.each(func(row []any) error {
+		if err := ctx.Err(); err != nil { // SQLite's rows do not watch for it
+			return err
+		}
+		return visit(row)
+	})
 }

@@ -45,6 +45,9 @@ type Config struct {
 	URL string
 	// SecretKey encrypts secrets at rest; see LoadSecretKey.
 	SecretKey []byte
+	// AsItIs refuses a database of an earlier format, which would otherwise be
+	// migrated and so closed to the chiusa that uses it.
+	AsItIs bool
 	// Intercept, if set, runs each statement and commit of a transaction in
 	// our place, so that a test can fail it before or after it takes effect.
 	Intercept func(statement string, run func() error) error

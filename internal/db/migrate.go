@@ -36,8 +36,8 @@ func newMigrator(pool *sql.DB, schema Schema, dialect Dialect) (*goose.Provider,
 func (s Schema) versionTable() string { return "migrations_" + string(s) }
 
 // migrate brings the schema up to date. The caller keeps other processes out.
-func migrate(ctx context.Context, pool *sql.DB, schema Schema, dialect Dialect) error {
-	provider, err := newMigrator(pool, schema, dialect)
+func migrate(ctx context.Context, pool *sql.DB, config Config, dialect Dialect) error {
+	provider, err := newMigrator(pool, config.Schema, dialect)
 	if err != nil {
 		return err
 	}
@@ -47,6 +47,8 @@ func migrate(ctx context.Context, pool *sql.DB, schema Schema, dialect Dialect) 
 		return err
 	case stored > known:
 		return fmt.Errorf("it has format %d and this chiusa knows only %d; upgrade chiusa", stored, known)
+	case stored < known && config.AsItIs:
+		return fmt.Errorf("it has format %d, not this chiusa's %d", stored, known)
 	case stored < known:
 		_, err = provider.Up(ctx)
 	}

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 
 	"github.com/jackc/pgx/v5"
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
@@ -144,7 +143,7 @@ func claimFile(ctx context.Context, path string) (*sql.DB, error) {
 	if _, err = file.ExecContext(ctx, `BEGIN EXCLUSIVE; COMMIT`); err == nil {
 		return file, nil
 	}
-	if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code()&0xff == sqlite3.SQLITE_BUSY {
+	if sqliteCode(err) == sqlite3.SQLITE_BUSY {
 		err = ErrInUse
 	}
 	return nil, errors.Join(err, file.Close())

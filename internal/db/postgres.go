@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -19,6 +21,8 @@ const lockKey = `hashtextextended(current_schema() || '/' || $1, 0)`
 // 100 connections with two nodes. Readers have a pool of their own so that a
 // writer which reads outside its transaction never waits for another writer.
 const postgresPoolSize = 10
+
+const connectTimeout = 10 * time.Second
 
 type postgresEngine struct {
 	*sql.DB // the readers
@@ -35,9 +39,11 @@ func openPostgres(ctx context.Context, config Config) (engine, error) {
 		// The parser's message may quote the password.
 		return nil, errors.New("the URL is not of the form postgres://USER:PASSWORD@HOST/DATABASE")
 	}
-	// A node that vanishes must not keep its locks for TCP's two hours.
-	for name, value := range map[string]string{"tcp_keepalives_idle": "10", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "3"} {
-		settings.RuntimeParams[name] = value
+	settings.ConnectTimeout = cmp.Or(settings.ConnectTimeout, connectTimeout)
+	// A node that vanishes must not keep its locks for TCP's two hours. These are
+	// not start-up parameters, because PgBouncer refuses those that it does not know.
+	settings.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		return conn.Exec(ctx, `SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`).Close()
 	}
 	pool := func() *sql.DB {
 		pool := stdlib.OpenDB(*settings)
@@ -49,7 +55,7 @@ func openPostgres(ctx context.Context, config Config) (engine, error) {
 	e := &postgresEngine{DB: pool(), writers: pool(), leases: postgresLeases{settings: settings}}
 	opening, err := e.beginWrite(ctx, "migrate")
 	if err == nil {
-		err = errors.Join(migrate(ctx, e.DB, config.Schema, Postgres), opening.Rollback())
+		err = errors.Join(migrate(ctx, e.DB, config, Postgres), opening.Rollback())
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.close())

@@ -112,14 +112,14 @@ func (s Scope) Write(ctx context.Context, write func(*Tx) error) error {
 		return fmt.Errorf("starting a write: %w", err)
 	}
 	defer func() { _ = inner.Rollback() }()
-	tx := &Tx{binding: s.binding, inner: inner}
+	tx := &Tx{binding: s.binding, inner: inner, onCommit: new([]func())}
 	if err := write(tx); err != nil {
 		return err
 	}
 	if err := s.db.intercept("COMMIT", inner.Commit); err != nil {
 		return fmt.Errorf("saving: %w", err)
 	}
-	for _, then := range tx.onCommit {
+	for _, then := range *tx.onCommit {
 		then()
 	}
 	return nil
@@ -129,7 +129,7 @@ func (s Scope) Write(ctx context.Context, write func(*Tx) error) error {
 type Tx struct {
 	binding
 	inner    transaction
-	onCommit []func()
+	onCommit *[]func() // shared with Global
 }
 
 func (tx *Tx) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
@@ -160,7 +160,9 @@ func (tx *Tx) Change(ctx context.Context, statement string, args ...any) (change
 
 // Global returns the same transaction with no argument bound, for rows that
 // have no workspace column.
-func (tx *Tx) Global() *Tx { return &Tx{binding: binding{db: tx.db}, inner: tx.inner} }
+func (tx *Tx) Global() *Tx {
+	return &Tx{binding: binding{db: tx.db}, inner: tx.inner, onCommit: tx.onCommit}
+}
 
 // OnCommit runs then once the transaction is stored and its lock released.
-func (tx *Tx) OnCommit(then func()) { tx.onCommit = append(tx.onCommit, then) }
+func (tx *Tx) OnCommit(then func()) { *tx.onCommit = append(*tx.onCommit, then) }

@@ -29,7 +29,7 @@ func LoadSecretKey(path string) ([]byte, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading the secret key: %w", err)
+		return nil, fmt.Errorf("getting the secret key: %w", err)
 	}
 	key, err := hex.DecodeString(string(bytes.TrimSpace(text)))
 	if err != nil || len(key) != SecretKeySize {

@@ -61,7 +61,7 @@ func openSQLite(ctx context.Context, config Config) (_ engine, err error) {
 		return nil, err
 	}
 	e.readers.SetMaxIdleConns(8)
-	if err = migrate(ctx, e.writers, config.Schema, SQLite); err == nil {
+	if err = migrate(ctx, e.writers, config, SQLite); err == nil {
 		e.writer, err = e.writers.Conn(ctx)
 	}
 	if err != nil {

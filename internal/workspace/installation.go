@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -52,6 +53,7 @@ type Options struct {
 type Installation struct {
 	options    Options
 	log        *slog.Logger
+	secretKey  []byte
 	main, mail *db.DB
 	limits     rateLimits
 	lastCall   atomic.Int64 // when an agent last called, in Unix milliseconds
@@ -65,7 +67,7 @@ type Installation struct {
 // Open opens the installation. Any number of processes may do so at once.
 func Open(ctx context.Context, options Options) (_ *Installation, err error) {
 	if options.Dir, err = filepath.Abs(options.Dir); err == nil {
-		err = os.MkdirAll(options.Dir, 0o700)
+		err = makeDataDirectory(options.Dir)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("making the data directory: %w; choose another with --data", err)
@@ -73,29 +75,60 @@ func Open(ctx context.Context, options Options) (_ *Installation, err error) {
 	if options.Log == nil {
 		options.Log = slog.New(slog.DiscardHandler)
 	}
-	secretKey, err := db.LoadSecretKey(filepath.Join(options.Dir, SecretKeyFile))
-	if err != nil {
-		return nil, err
-	}
 	in := &Installation{options: options, log: options.Log, workspaces: map[string]*Workspace{}}
-	config := db.Config{Schema: db.Main, Dir: options.Dir, URL: options.DatabaseURL, SecretKey: secretKey, Intercept: options.Intercept}
-	if in.main, err = db.Open(ctx, config); err != nil {
-		return nil, err
-	}
-	if err = in.main.CheckSecretKey(ctx); errors.Is(err, db.ErrWrongSecretKey) {
-		err = fmt.Errorf("%s is not this database's key, so %w", filepath.Join(options.Dir, SecretKeyFile), err)
+	err = in.openDatabases(ctx)
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; run chiusa as the user who owns %s, or choose another directory with --data", err, options.Dir)
 	}
 	if err != nil {
-		return nil, errors.Join(err, in.main.Close())
-	}
-	config.Schema = db.Mail
-	if in.mail, err = db.Open(ctx, config); err != nil {
-		return nil, errors.Join(err, in.main.Close())
+		return nil, err
 	}
 	if _, err := in.workspace(ctx, DefaultName); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
 	return in, nil
+}
+
+// makeDataDirectory also closes an empty directory that somebody made for it.
+func makeDataDirectory(dir string) error {
+	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 {
+		_ = os.Chmod(dir, 0o700) // a volume may not allow it, and doctor then says so
+	}
+	return os.MkdirAll(dir, 0o700)
+}
+
+func lacks(dir, file string) bool {
+	_, err := os.Stat(filepath.Join(dir, file))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (in *Installation) openDatabases(ctx context.Context) (err error) {
+	dir, keyFile := in.options.Dir, filepath.Join(in.options.Dir, SecretKeyFile)
+	// The main database is made first. A new one here would forget the record, and all taint.
+	if in.options.DatabaseURL == "" && !lacks(dir, db.Mail.FileName()) && lacks(dir, db.Main.FileName()) {
+		return fmt.Errorf("%s has lost its %s; put that back, or restore a backup into an empty directory", dir, db.Main.FileName())
+	}
+	keyIsNew := lacks(dir, SecretKeyFile)
+	if in.secretKey, err = db.LoadSecretKey(keyFile); err != nil {
+		return err
+	}
+	config := db.Config{Schema: db.Main, Dir: dir, URL: in.options.DatabaseURL, SecretKey: in.secretKey, Intercept: in.options.Intercept}
+	if in.main, err = db.Open(ctx, config); err != nil {
+		return err
+	}
+	switch err = in.main.CheckSecretKey(ctx); {
+	case errors.Is(err, db.ErrWrongSecretKey) && keyIsNew:
+		err = errors.Join(fmt.Errorf("%s is missing, so %w", keyFile, err), os.Remove(keyFile))
+	case errors.Is(err, db.ErrWrongSecretKey):
+		err = fmt.Errorf("%s is not this database's key, so %w", keyFile, err)
+	case err == nil:
+		config.Schema = db.Mail
+		in.mail, err = db.Open(ctx, config)
+	}
+	if err != nil {
+		return errors.Join(err, in.main.Close())
+	}
+	return nil
 }
 
 // Close stops the workers and closes the databases.

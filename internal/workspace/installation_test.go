@@ -1,0 +1,31 @@
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"chiusa/internal/db"
+)
+
+func TestALostFileIsNotQuietlyMadeAnew(t *testing.T) {
+	for file, want := range map[string]string{SecretKeyFile: "secret.key is missing", db.Main.FileName(): "has lost its chiusa.db"} {
+		options := Options{Dir: t.TempDir()}
+		noError(t, must(Open(t.Context(), options))(t).Close())
+		noError(t, os.Remove(filepath.Join(options.Dir, file)))
+		if _, err := Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) || !lacks(options.Dir, file) {
+			t.Errorf("without %s: %v", file, err)
+		}
+	}
+}
+
+func TestAnEmptyDirectoryIsClosedOnFirstUse(t *testing.T) {
+	dir := t.TempDir()
+	noError(t, os.Chmod(dir, 0o755))
+	newFixture(t, func(o *Options) { o.Dir = dir })
+	if mode := must(os.Stat(dir))(t).Mode().Perm(); mode != 0o700 && runtime.GOOS != "windows" {
+		t.Errorf("the mode is %o", mode)
+	}
+}
