@@ -7,6 +7,7 @@ import (
 	"github.com/alecthomas/kong"
 )
 
+// completionCmd is ours because kong has no completion of its own.
 type completionCmd struct {
 	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
 }

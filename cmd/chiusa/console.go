@@ -20,6 +20,8 @@ type console struct {
 	in io.Reader
 	// data and notes are for bytes that must stay exact, such as an export.
 	data, notes io.Writer
+	// interrupted is closed by Ctrl-C, which ends a wait for input.
+	interrupted <-chan struct{}
 	// failure is the first error in writing data; it fails the command.
 	failure error
 }

@@ -12,6 +12,7 @@ import (
 	"chiusa/internal/dmarc/policy"
 	"chiusa/internal/dmarc/readiness"
 	"chiusa/internal/dmarc/source"
+	"chiusa/internal/dmarc/store"
 	"chiusa/internal/workspace"
 )
 
@@ -63,20 +64,25 @@ func (c *dmarcRemoveCmd) Run(ctx context.Context, p *workspace.Person) error {
 
 // atFlag lets old reports be looked at.
 type atFlag struct {
-	At time.Time `format:"2006-01-02" placeholder:"DATE" help:"Use the 30 days of reports up to this date, not up to today."`
+	At string `placeholder:"DATE" help:"Use the 30 days of reports up to this date, not up to today."`
 }
 
-func (f atFlag) moment() time.Time {
-	if f.At.IsZero() {
-		return time.Now()
+// moment returns the end of the day in UTC, by which reports are counted.
+func (f atFlag) moment() (time.Time, error) {
+	if f.At == "" {
+		return time.Now(), nil
 	}
-	return f.At.Add(24*time.Hour - time.Second)
+	day, err := time.Parse(time.DateOnly, f.At)
+	if err != nil {
+		return day, fmt.Errorf("--at takes a date such as 2027-01-31, not %q", f.At)
+	}
+	return day.Add(store.Day - time.Second), nil
 }
 
 // withhold keeps a step that was safe on another date from being pasted today.
 func (f atFlag) withhold(s health.Status) {
 	for _, step := range []*health.Step{s.Next, s.Rollback} {
-		if !f.At.IsZero() && step != nil && step.Record != "" {
+		if f.At != "" && step != nil && step.Record != "" {
 			step.Record, step.Cautions = "", append(step.Cautions, "that was on another date; leave out --at for today's record")
 		}
 	}
@@ -91,32 +97,45 @@ type dmarcStatusCmd struct {
 }
 
 func (c *dmarcStatusCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
-	if err := p.CollectReports(ctx); err != nil {
-		return err
+	at, err := c.moment()
+	if err == nil {
+		err = p.CollectReports(ctx)
 	}
-	if c.Domain == "" {
-		all, err := p.DomainStatuses(ctx, c.moment())
-		if err != nil {
-			return err
-		}
-		for _, s := range all {
-			c.withhold(s)
-		}
-		list(out, c.JSON, all, noDomains, []string{"DOMAIN", "POLICY", "SCORE", "MESSAGES", "ALIGNED", "NEXT"}, func(s health.Status) []string {
-			d := s.Dossier
-			return []string{s.Domain.Name, d.Published.String(), fmt.Sprint(s.Score.Rounded), fmt.Sprint(d.Messages), readiness.Percent(d.Aligned, d.Messages), s.Headline()}
-		})
-		return nil
-	}
-	s, err := p.DomainStatus(ctx, c.Domain, c.moment())
 	if err != nil {
 		return err
 	}
-	c.withhold(s)
-	if c.JSON {
-		out.json(s)
-		return nil
+	if c.Domain == "" {
+		return c.listDomains(ctx, out, p, at)
 	}
+	s, err := p.DomainStatus(ctx, c.Domain, at)
+	if err != nil {
+		return err
+	}
+	if c.withhold(s); c.JSON {
+		out.json(s)
+	} else {
+		printDomain(out, s)
+	}
+	return nil
+}
+
+func (c *dmarcStatusCmd) listDomains(ctx context.Context, out *console, p *workspace.Person, at time.Time) error {
+	all, err := p.DomainStatuses(ctx, at)
+	if err != nil {
+		return err
+	}
+	for _, s := range all {
+		c.withhold(s)
+	}
+	list(out, c.JSON, all, noDomains, []string{"DOMAIN", "POLICY", "SCORE", "MESSAGES", "ALIGNED", "NEXT"}, func(s health.Status) []string {
+		d := s.Dossier
+		return []string{s.Domain.Name, d.Published.String(), fmt.Sprint(s.Score.Rounded), fmt.Sprint(d.Messages), readiness.Percent(d.Aligned, d.Messages), s.Headline()}
+	})
+	return nil
+}
+
+func printDomain(out *console, s health.Status) {
+	const sourcesShown = 10
 	out.line("%s is at %s, and scores %d of 100.", s.Domain.Name, s.Dossier.Published, s.Score.Rounded)
 	if s.Dossier.DaysObserved == 0 && s.Reports > 0 {
 		out.line("None of its %d reports covers these 30 days; --at looks at another date.", s.Reports)
@@ -129,9 +148,9 @@ func (c *dmarcStatusCmd) Run(ctx context.Context, out *console, p *workspace.Per
 	out.table([]string{"TERM", "POINTS", "BASIS"}, terms)
 	if len(s.Sources) > 0 {
 		out.line("")
-		printSources(out, false, s.Sources[:min(len(s.Sources), 10)])
+		printSources(out, false, s.Sources[:min(len(s.Sources), sourcesShown)])
 	}
-	if more := len(s.Sources) - 10; more > 0 {
+	if more := len(s.Sources) - sourcesShown; more > 0 {
 		out.line("and %d more: chiusa dmarc sources %s", more, s.Domain.Name)
 	}
 	out.line("")
@@ -143,7 +162,6 @@ func (c *dmarcStatusCmd) Run(ctx context.Context, out *console, p *workspace.Per
 	for _, key := range s.Keys {
 		out.line("DKIM %s: %s", key.Name, key.Next)
 	}
-	return nil
 }
 
 func printList(out *console, label string, items []string) {
@@ -205,10 +223,14 @@ type dmarcSourcesCmd struct {
 }
 
 func (c *dmarcSourcesCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
-	if err := p.CollectReports(ctx); err != nil {
+	at, err := c.moment()
+	if err == nil {
+		err = p.CollectReports(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	s, err := p.DomainStatus(ctx, c.Domain, c.moment())
+	s, err := p.DomainStatus(ctx, c.Domain, at)
 	if err == nil {
 		printSources(out, c.JSON, s.Sources)
 	}

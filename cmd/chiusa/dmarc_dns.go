@@ -50,7 +50,7 @@ func (c *dmarcScanCmd) Run(ctx context.Context, out *console, p *workspace.Perso
 			printScan(out, result)
 		}
 		if len(result.Unanswered) > 0 {
-			status = exitStatus(1)
+			status = statusFailed
 			out.note("chiusa: %s: DNS did not answer for %s, so what was known is kept; try again, or name a server with --dns",
 				result.Domain, strings.Join(result.Unanswered, ", "))
 		}

@@ -15,8 +15,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/term"
-
 	"chiusa/internal/dmarc/intake"
 	"chiusa/internal/dmarc/report"
 	"chiusa/internal/dmarc/store"
@@ -50,7 +48,7 @@ func (f *reportFiles) fail(out *console, name string, cause any) {
 
 func (f *reportFiles) status() error {
 	if f.failed {
-		return exitStatus(1)
+		return statusFailed
 	}
 	return nil
 }
@@ -59,9 +57,10 @@ func (f *reportFiles) offers(out *console) iter.Seq2[intake.Offer, error] {
 	return func(yield func(intake.Offer, error) bool) {
 		for _, root := range f.Paths {
 			for _, path := range f.expand(out, root) {
-				if data, err := readReportFile(out.in, path); err != nil {
-					f.fail(out, path, err)
-				} else if !yield(intake.Offer{Name: path, Bytes: data}, nil) {
+				data, err := readReportFile(out, path)
+				if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
+					f.fail(out, path, unreadable.Err)
+				} else if !yield(intake.Offer{Name: path, Bytes: data}, err) {
 					return
 				}
 			}
@@ -82,24 +81,24 @@ func (f *reportFiles) expand(out *console, root string) (paths []string) {
 		}
 		return nil
 	})
+	if paths == nil {
+		f.fail(out, root, "the folder holds no file")
+	}
 	return paths
 }
 
 // readReportFile reads at most one byte past the limit, which is enough to be refused.
-func readReportFile(stdin io.Reader, path string) ([]byte, error) {
-	var data bytes.Buffer
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, errors.Unwrap(err)
-		}
-		defer file.Close()
-		if info, err := file.Stat(); err == nil {
-			data.Grow(int(min(info.Size(), report.MaxBytes+1)) + bytes.MinRead)
-		}
-		stdin = file
+func readReportFile(out *console, path string) ([]byte, error) {
+	file, err := out.open(path)
+	if err != nil {
+		return nil, err
 	}
-	_, err := data.ReadFrom(io.LimitReader(stdin, report.MaxBytes+1))
+	defer file.Close()
+	var data bytes.Buffer
+	if info, err := os.Stat(path); err == nil {
+		data.Grow(int(min(info.Size(), report.MaxBytes+1)) + bytes.MinRead)
+	}
+	_, err = data.ReadFrom(io.LimitReader(file, report.MaxBytes+1))
 	return data.Bytes(), err
 }
 
@@ -208,7 +207,7 @@ func (t *filingTally) finish(out *console, asJSON bool) error {
 		out.line("%d added, %d already stored, %d differing, %d refused", t.Added, t.Duplicates, t.Differing, t.Refused)
 	}
 	if t.Refused > 0 {
-		return exitStatus(1)
+		return statusFailed
 	}
 	return nil
 }
@@ -250,14 +249,14 @@ func (c *dmarcReportsCmd) Run(ctx context.Context, out *console, p *workspace.Pe
 
 type dmarcExportCmd struct {
 	domainArg
-	Since time.Time `format:"2006-01-02" placeholder:"DATE" help:"Leave out earlier reports."`
+	Since date `placeholder:"DATE" help:"Leave out earlier reports."`
 }
 
 func (c *dmarcExportCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
 	if err := p.CollectReports(ctx); err != nil {
 		return err
 	}
-	return p.EachDomainReport(ctx, c.Domain, c.Since, func(day time.Time, s report.Summary, records report.Records) {
+	return p.EachDomainReport(ctx, c.Domain, c.Since.Truncate(store.Day), func(day time.Time, s report.Summary, records report.Records) {
 		for _, row := range records.Rows {
 			out.json(struct {
 				Day     string     `json:"day"`
@@ -323,7 +322,7 @@ type dmarcOriginalCmd struct {
 }
 
 func (c *dmarcOriginalCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
-	if file, ok := out.data.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if _, isTerminal := terminal(out.data); isTerminal {
 		return errors.New("an original is somebody else's bytes, and unsafe to print; redirect it to a file")
 	}
 	original, err := p.ReportOriginal(ctx, c.ID)

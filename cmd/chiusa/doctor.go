@@ -21,7 +21,7 @@ func (c *doctorCmd) Run(ctx context.Context, out *console, g *globals) error {
 	var failure error
 	report := func(f workspace.Finding) {
 		if findings = append(findings, f); f.Result == workspace.Failed {
-			failure = exitStatus(1)
+			failure = statusFailed
 		}
 		if !c.JSON {
 			printFinding(out, f)

@@ -3,19 +3,24 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"chiusa/internal/workspace"
 )
 
 // globals are the flags that every command takes.
 type globals struct {
-	Data      string `env:"CHIUSA_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"The data directory, made on first use (default: ~/.chiusa)."`
+	Data      string `env:"CHIUSA_DATA" default:"${data}" placeholder:"DIR" help:"The data directory, made on first use (default: ~/.chiusa)."`
 	Workspace string `env:"CHIUSA_WORKSPACE" default:"default" placeholder:"NAME" help:"The workspace to act in (default: ${default})."`
 	Database  string `env:"CHIUSA_DATABASE_URL" placeholder:"URL" help:"A postgres:// URL, to use in place of SQLite."`
-	DNS       string `env:"CHIUSA_DNS" name:"dns" placeholder:"HOST:PORT" help:"The name server to ask, in place of the system's."`
+	DNS       string `env:"CHIUSA_DNS" name:"dns" placeholder:"HOST[:PORT]" help:"The name server to ask, in place of the system's."`
 	NoSandbox bool   `env:"CHIUSA_NO_SANDBOX" help:"Parse mail unconfined, where the system has no sandbox."`
 
 	DiskReserve uint32 `env:"CHIUSA_DISK_RESERVE" default:"512" placeholder:"MB" help:"Take no mail while less than this is free (default: ${default})."`
@@ -24,6 +29,28 @@ type globals struct {
 	LogLevel  *slog.Level `env:"CHIUSA_LOG_LEVEL" placeholder:"LEVEL" help:"debug, info, warn or error (default: info for serve, otherwise warn)."`
 
 	opened *workspace.Installation
+}
+
+// unsetEmptyVariables makes NAME= in a service's environment file mean the default.
+func unsetEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "CHIUSA_") {
+			_ = os.Unsetenv(name) // the name is valid
+		}
+	}
+}
+
+// AfterApply checks and completes the flags once kong has read them.
+func (g *globals) AfterApply() error {
+	// As a path it would be the working directory, and get the keys and the mail.
+	if g.Data == "" {
+		return errors.New("--data is empty; name a directory, or leave the flag out")
+	}
+	g.Data = kong.ExpandPath(g.Data)
+	if _, _, err := net.SplitHostPort(g.DNS); err != nil && g.DNS != "" {
+		g.DNS = net.JoinHostPort(strings.Trim(g.DNS, "[]"), "53")
+	}
+	return nil
 }
 
 // options are those of a short command, which logs only what went wrong.

@@ -9,13 +9,17 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"chiusa/internal/db"
 )
 
 type cli struct {
-	globals
+	globals `group:"Flags of every command"`
 
 	Demo   demoCmd   `cmd:"" group:"Running" help:"See the whole product on an embedded mail server."`
 	Serve  serveCmd  `cmd:"" group:"Running" help:"Serve the pages, the API and MCP, and keep mail current."`
@@ -51,21 +55,39 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// The statuses of a command that does not succeed.
+const (
+	statusFailed      exitStatus = 1
+	statusUsage       exitStatus = 2
+	statusInterrupted exitStatus = 130 // as a shell reports Ctrl-C
+)
+
 func main() {
 	becomeWorker()
 	becomeHook()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills
-	out := &console{in: os.Stdin, data: os.Stdout, notes: os.Stderr}
-	err := run(ctx, out, os.Args[1:])
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		os.Exit(int(status))
+	out := &console{in: os.Stdin, data: os.Stdout, notes: os.Stderr, interrupted: ctx.Done()}
+	os.Exit(int(conclude(ctx, out, run(ctx, out, os.Args[1:]))))
+}
+
+// conclude says why a command failed, unless it has said so itself.
+func conclude(ctx context.Context, out *console, err error) exitStatus {
+	if status, said := errors.AsType[exitStatus](err); said || err == nil {
+		return status
 	}
-	if err != nil {
-		out.note("chiusa: %v", err)
-		os.Exit(1)
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+		out.note("chiusa: interrupted")
+		return statusInterrupted
 	}
+	// Some libraries indent their causes with tabs.
+	message := strings.ReplaceAll(err.Error(), "\t", "  ")
+	if remedy := db.Remedy(err); remedy != "" {
+		message += "; " + remedy
+	}
+	out.note("chiusa: %s", message)
+	return statusFailed
 }
 
 // run parses and runs one command. A command's Run method asks by type for
@@ -74,17 +96,16 @@ func main() {
 func run(ctx context.Context, out *console, args []string) error {
 	var commands cli
 	defer commands.close()
+	unsetEmptyVariables()
 	parser, err := newParser(&commands, out.data, out.notes)
 	if err != nil {
 		return err
 	}
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	parsed, err := parser.Parse(args)
-	if err != nil {
-		out.note("chiusa: %v; add --help for usage", err)
-		return exitStatus(2)
+	parsed, err := parser.Parse(customary(args))
+	if misuse, ok := errors.AsType[*kong.ParseError](err); ok {
+		return explainUsage(out, misuse)
+	} else if err != nil {
+		return err
 	}
 	parsed.BindTo(ctx, (*context.Context)(nil))
 	parsed.Bind(out, &commands.globals)
@@ -92,6 +113,29 @@ func run(ctx context.Context, out *console, args []string) error {
 		return err
 	}
 	return errors.Join(parsed.Run(), out.failure)
+}
+
+// customary translates what people type first at any program.
+func customary(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(slices.Clone(args[1:]), "--help")
+	case args[0] == "--version":
+		return []string{"version"}
+	}
+	return args
+}
+
+// explainUsage names the mistake, and the help of the command in which it was made.
+func explainUsage(out *console, misuse *kong.ParseError) error {
+	command := "chiusa"
+	if misuse.Context != nil && misuse.Context.Selected() != nil {
+		command = misuse.Context.Selected().FullPath()
+	}
+	out.note("chiusa: %v\nSee '%s --help'.", misuse, command)
+	return statusUsage
 }
 
 func newParser(commands *cli, data, notes io.Writer) (*kong.Kong, error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -28,7 +27,7 @@ type node struct {
 	t             *testing.T
 	dir, database string
 	url           string
-	server        *exec.Cmd
+	server        *testenv.Server
 }
 
 // newNodes returns two nodes on one PostgreSQL, with the same secret.key.
@@ -60,17 +59,9 @@ func (n *node) run(args ...string) string {
 }
 
 func (n *node) serve() {
-	n.server, n.url = n.command("serve", "--listen", "127.0.0.1:0"), ""
-	log := ok(n.server.StderrPipe())(n.t)
-	ok(0, n.server.Start())(n.t)
-	n.t.Cleanup(n.kill)
-	for lines := bufio.NewScanner(log); n.url == "" && lines.Scan(); {
-		_, n.url, _ = strings.Cut(lines.Text(), "listening on ")
-	}
-	go func() { _, _ = io.Copy(io.Discard, log) }()
+	n.server = testenv.Serve(n.t, n.command("serve", "--listen", "127.0.0.1:0"))
+	n.url = n.server.URL
 }
-
-func (n *node) kill() { _, _ = n.server.Process.Kill(), n.server.Wait() }
 
 // callNode may run in any goroutine.
 func callNode[Out any](n *node, key, path string, in any) (out Out) {
@@ -233,7 +224,7 @@ func TestOneNodeWorksAMailboxAndTheOtherTakesOver(t *testing.T) {
 
 	// The first node dies when the mail server has a reply and has not yet said
 	// so. The second is away until then, or it might be the one that sends.
-	nodes[1].kill()
+	nodes[1].server.Kill()
 	draft := callNode[workspace.Drafted](nodes[0], key, "tools/mail_compose", workspace.MailComposeArgs{To: "bea@example.net", Subject: "Last", Body: "Bye."})
 	dead := make(chan struct{})
 	smtp.Fail(testenv.SMTPFault{Before: func() { <-dead }})
@@ -242,7 +233,7 @@ func TestOneNodeWorksAMailboxAndTheOtherTakesOver(t *testing.T) {
 	smtp.Await(t, replies+1)
 	nodes[1].serve()
 	_, _ = sender.Process.Kill(), sender.Wait()
-	nodes[0].kill()
+	nodes[0].server.Kill()
 	close(dead)
 	arrives(nodes[1], "third")
 	eventually(t, "the other node gives the reply back to a person", func() bool { return strings.Contains(nodes[1].run("outbox", "list"), "unknown") })

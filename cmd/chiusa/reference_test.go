@@ -45,6 +45,8 @@ func cell(text string) string { return strings.ReplaceAll(text, "|", `\|`) }
 
 func commandReference(app *kong.Application) string {
 	var page strings.Builder
+	const longTable = 4 // rows, from which one is not repeated
+	firstWith := map[string]string{}
 	table := func(node *kong.Node) {
 		var rows string
 		for _, arg := range node.Positional {
@@ -57,14 +59,21 @@ func commandReference(app *kong.Application) string {
 				rows += fmt.Sprintf("| `%s` | %s |\n", cell(option.String()), cell(kong.DefaultHelpValueFormatter(option.Value)))
 			}
 		}
-		if rows != "" {
+		if first, repeated := firstWith[rows]; repeated && strings.Count(rows, "\n") >= longTable {
+			fmt.Fprintf(&page, "\nIt takes what `%s` takes.\n", first)
+		} else if rows != "" {
+			firstWith[rows] = node.Path()
 			page.WriteString("\n| | |\n|---|---|\n" + rows)
 		}
 	}
-	page.WriteString(generatedNote + "# Commands\n\nCommands work whether or not the server runs. Data goes to standard output; progress and errors go to standard error.\nEvery command takes:\n")
+	page.WriteString(generatedNote + "# Commands\n\nCommands work whether or not the server runs. Data goes to standard output; progress and errors go to standard error.\nThe exit status is 0 on success, 1 on failure, 2 for a wrong command line and 130 after Ctrl-C.\nAn empty `CHIUSA_` variable counts as unset. Every command takes:\n")
 	table(app.Node)
-	group := ""
-	for _, command := range app.Leaves(true) {
+	group, commands := "", app.Leaves(true)
+	place := func(command *kong.Node) int {
+		return slices.IndexFunc(app.Children, func(n *kong.Node) bool { return n.Group.Title == command.ClosestGroup().Title })
+	}
+	slices.SortStableFunc(commands, func(a, b *kong.Node) int { return place(a) - place(b) })
+	for _, command := range commands {
 		if title := command.ClosestGroup().Title; title != group {
 			group = title
 			fmt.Fprintf(&page, "\n## %s\n", group)

@@ -70,7 +70,7 @@ func observe(log *slog.Logger, tracer *telemetry.Tracer) echo.MiddlewareFunc {
 			if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodPost {
 				seen.Method = "_OTHER" // it may be any word
 			}
-			if seen.Status == http.StatusOK && c.Param("name") != "" { // then it is one of our tools
+			if seen.Status == http.StatusOK && strings.HasSuffix(seen.Route, "/tools/:name") { // then the name is ours
 				seen.Route = strings.Replace(seen.Route, ":name", c.Param("name"), 1)
 			}
 			log.Debug("request", "method", seen.Method, "route", seen.Route, "status", seen.Status, "seconds", seen.End.Sub(seen.Start).Seconds())
