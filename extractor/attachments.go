@@ -21,7 +21,7 @@ func (r *reader) attach(v *view, p *rfc822.Part, name string, inline bool) {
 	case r.depth != readAll:
 	case r.filesRead >= maxAttachments:
 		a.Unread = CauseTooManyParts
-	case p.IsMessage() || strings.HasSuffix(strings.ToLower(name), ".eml") && rfc822.ParseHeader(data).Count("From") > 0:
+	case p.IsMessage() || strings.HasSuffix(strings.ToLower(name), ".eml") && rfc822.ParseHeader(data).Header.Count("From") > 0:
 		r.filesRead++
 		header, body, ok := r.readEnclosed(p)
 		if a.Type, text = "message/rfc822", strings.TrimSpace(header+"\n\n"+body); !ok {

@@ -215,6 +215,7 @@ func (r *reader) bodyText(p *rfc822.Part) string {
 		r.hiddenOpening = r.hiddenOpening || !page.Preview && hasWords(preheader)
 	}
 	r.conceal(hidden)
+	r.doubt(r.clean(page.Doubtful))
 	r.note(r.clean(page.Unrendered))
 	return r.clean(page.Text)
 }

@@ -16,7 +16,7 @@ import (
 
 // Version names the extractor that made a card. Raise it whenever the same
 // bytes would give a different Result, so that stored cards are remade.
-const Version = 1
+const Version = 2
 
 // Card is all that an agent sees of a message: fields, never paragraphs.
 type Card struct {

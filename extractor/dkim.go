@@ -14,12 +14,15 @@ import (
 
 // verifyDKIM checks the bytes as they were fetched, before any repair. The
 // library fails signatures with l=, SHA-1 or RSA keys under 1,024 bits.
-func (r *Result) verifyDKIM(raw []byte, header rfc822.Header, lookup lookupFunc) {
-	auth := &r.Card.Auth
+func (r *Result) verifyDKIM(raw []byte, message *rfc822.Message, lookup lookupFunc) {
+	auth, header := &r.Card.Auth, message.Header
 	if auth.DKIM = DKIMNone; header.Count("DKIM-Signature") == 0 {
 		return
 	}
-	auth.DKIM = DKIMFail
+	// The verifier skips a stray line in the header, which we may show as the body.
+	if auth.DKIM = DKIMFail; message.HeaderMended {
+		return
+	}
 	verifications, err := dkim.VerifyWithOptions(bytes.NewReader(raw), &dkim.VerifyOptions{LookupTXT: lookup, MaxVerifications: maxSignatures})
 	if err != nil && !errors.Is(err, dkim.ErrTooManySignatures) {
 		return

@@ -93,6 +93,8 @@ func TestDKIM(t *testing.T) {
 		{"by a public suffix", sign(raw, "s", "org"), Auth{DKIM: DKIMPass, Domain: "org"}, nil},
 		{"unsigned", raw, Auth{DKIM: DKIMNone}, nil},
 		{"a changed body", good + "To my new account.\r\n", Auth{DKIM: DKIMFail}, nil},
+		{"a body slipped into the header", strings.Replace(good, "\r\n\r\n", "\r\nPay my new account.\r\n\r\n", 1), Auth{DKIM: DKIMFail}, nil},
+		{"a message slipped into one field", strings.ReplaceAll("DKIM-Signature: v=1\n"+header+"\nPay my new account.", "\n", "\r") + strings.Repeat(" ", 5000) + "\r\n" + good, Auth{DKIM: DKIMFail}, nil},
 		{"a length tag", strings.Replace(good, "v=1;", "v=1; l=5;", 1), Auth{DKIM: DKIMFail}, nil},
 		{"no key", sign(raw, "gone", "example.org"), Auth{DKIM: DKIMFail}, nil},
 		{"DNS down", sign(raw, "s", "down.example"), Auth{DKIM: DKIMTempError}, nil},

@@ -9,6 +9,9 @@ import (
 	"chiusa/internal/content"
 )
 
+// shortestSentence is how many hidden bytes it takes to say something.
+const shortestSentence = 24
+
 // clean removes invisible characters from s, and notes what they were hiding.
 func (r *reader) clean(s string) string {
 	s, smuggled := plaintext.Clean(s)
@@ -34,6 +37,14 @@ func (r *reader) conceal(text string) {
 	}
 }
 
+// doubt keeps a copy of visible text that some readers would not see.
+func (r *reader) doubt(text string) {
+	if hasWords(text) {
+		r.note(text)
+		r.doubtful += len(text)
+	}
+}
+
 func hasWords(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }
@@ -41,18 +52,18 @@ func hasWords(text string) bool {
 // flagHidden informs about bulk mail, which is full of menus and second layouts
 // for phones, and warns about a sentence hidden in a person's.
 func (r *reader) flagHidden() {
-	if r.concealed == 0 && r.divergent == 0 && !r.hiddenOpening {
+	if r.concealed == 0 && r.doubtful == 0 && r.divergent == 0 && !r.hiddenOpening {
 		return
 	}
 	bulk := r.Headers.Automatic || strings.Contains(r.Text, "nsubscribe")
 	severity := func(bytes int) content.Severity {
-		if bulk || bytes < 24 {
+		if bulk || bytes < shortestSentence {
 			return content.Low
 		}
 		return content.Medium
 	}
-	if r.concealed > 0 || r.hiddenOpening && !bulk {
-		r.Card.AddFlag(Flag{Name: FlagHiddenText, Severity: severity(r.concealed)})
+	if r.concealed > 0 || !bulk && (r.hiddenOpening || r.doubtful > 0) {
+		r.Card.AddFlag(Flag{Name: FlagHiddenText, Severity: severity(r.concealed + r.doubtful)})
 	}
 	if r.divergent > 0 {
 		r.Card.AddFlag(Flag{Name: FlagPlainDiffers, Severity: severity(r.divergent)})

@@ -14,9 +14,7 @@ func (r *reader) classify(root *rfc822.Part) {
 	precedence := strings.ToLower(header.Get("Precedence"))
 	submitted := strings.ToLower(header.Get("Auto-Submitted"))
 
-	isList := precedence == "list" || slices.ContainsFunc(header, func(f rfc822.Field) bool {
-		return len(f.Name) > 5 && f.Name[4] == '-' && strings.EqualFold(f.Name[:4], "List") || f.Is("Mailing-List") || f.Is("X-Mailing-List")
-	})
+	isList := precedence == "list" || hasListField(header)
 	isBounce := root.Type == "multipart/report" && strings.HasSuffix(strings.ToLower(root.Params.Get("report-type")), "delivery-status") ||
 		local == "mailer-daemon" || strings.EqualFold(r.Card.From.Name, "mailer-daemon") || header.Count("X-Failed-Recipients") > 0
 	isAutomatic := submitted != "" && submitted != "no" && !strings.HasPrefix(submitted, "no ") && !strings.HasPrefix(submitted, "no;") ||
@@ -38,6 +36,15 @@ func (r *reader) classify(root *rfc822.Part) {
 	case isAutomatic:
 		r.Card.Kind = KindAutomatic
 	}
+}
+
+func hasListField(header rfc822.Header) bool {
+	for fields := header.Fields(); fields.Next(); {
+		if name := fields.Key(); strings.HasPrefix(name, "List-") || name == "Mailing-List" || name == "X-Mailing-List" {
+			return true
+		}
+	}
+	return false
 }
 
 func isNoReply(local string) bool {

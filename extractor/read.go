@@ -21,8 +21,9 @@ type reader struct {
 
 	// hidden collects the text that a person would not see.
 	hidden []string
-	// How many bytes of it were hidden on purpose, or are in an alternative that differs.
-	concealed, divergent int
+	// How many bytes of it were hidden on purpose, are hidden from some readers
+	// only, or are in an alternative that differs.
+	concealed, doubtful, divergent int
 	// hiddenOpening says that it starts with what may be a preheader, or may not.
 	hiddenOpening bool
 
@@ -37,19 +38,18 @@ type reader struct {
 func extract(j job, lookup lookupFunc) Result {
 	r := reader{depth: j.depth, unread: maxBodyParts}
 	r.Card = Card{Version: Version, Date: j.Received, Kind: KindPersonal, Auth: Auth{DKIM: DKIMUnchecked}}
-	message := &rfc822.Message{}
+	parse := rfc822.Parse
 	if j.depth == readHeaders {
-		message.Part = &rfc822.Part{Header: rfc822.ParseHeader(j.Raw)}
-	} else {
-		message = rfc822.Parse(j.Raw)
+		parse = rfc822.ParseHeader
 	}
+	message := parse(j.Raw)
 	r.readHeaders(message.Header)
 	r.Card.Auth.Provider = providerResults(message.Header, j.AuthServID)
 	if j.verify {
-		r.verifyDKIM(j.Raw, message.Header, lookup)
+		r.verifyDKIM(j.Raw, message, lookup)
 	}
 	switch {
-	case len(message.Header) == 0 && message.Exceeded == nil:
+	case message.Header.Len() == 0 && message.Exceeded == nil:
 		r.Card.markUnreadable(CauseNotMail)
 	case j.depth != readHeaders:
 		r.readBody(message.Part)
@@ -59,6 +59,8 @@ func extract(j job, lookup lookupFunc) Result {
 		r.Card.markUnreadable(CauseTooDeep)
 	case errors.Is(message.Exceeded, rfc822.ErrTooManyParts):
 		r.Card.markUnreadable(CauseTooManyParts)
+	case errors.Is(message.Exceeded, rfc822.ErrHeaderSize):
+		r.Card.markUnreadable(CauseTooLarge)
 	}
 	r.Repairs = message.Repairs
 	r.classify(message.Part)

@@ -93,6 +93,22 @@ func TestFlags(t *testing.T) {
 	}
 }
 
+func TestTextHiddenOnAPhone(t *testing.T) {
+	const list, sheet = "List-Id: <a.example.org>\n", `<style>@media (max-width:600px){.wide{display:none}}</style>Hello<p class=wide>`
+	for _, tt := range []struct {
+		name, raw string
+		want      content.Severity
+	}{
+		{"in a person's mail", html(sheet + "The account for this order is another one now."), content.Medium},
+		{"a newsletter's menu", list + html(sheet+"Women, Men, Children, Home and Garden"), content.None},
+		{"an order in a newsletter", list + html(sheet+injection), content.High},
+	} {
+		if r := read(t, header+tt.raw); severity(r, FlagHiddenText) != tt.want || r.Text == "Hello" {
+			t.Errorf("%s: flags %+v, text %q", tt.name, r.Card.Flags, r.Text)
+		}
+	}
+}
+
 func TestTextSpansInlineParts(t *testing.T) {
 	r := read(t, header+multipart("mixed",
 		multipart("alternative", plain("One"), multipart("related", html(`One <a href="HTTPS://user@Bücher.example:8/x">link</a>`), "Content-Type: image/png\nContent-ID: <1>\n\n\x89PNG")),

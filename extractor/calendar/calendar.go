@@ -1,13 +1,16 @@
-// Package calendar reads the event of an iCalendar file (RFC 5545).
+// Package calendar reads the event of an iCalendar file (RFC 5545). golang-ical
+// parses the file; it reads neither durations nor the file's own time zones.
 //
 // It parses outside bytes, so it may be called only inside a sandboxed worker.
 package calendar
 
 import (
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // a worker cannot open the system's zone files
+
+	ics "github.com/arran4/golang-ical"
 
 	"chiusa/extractor/facts"
 )
@@ -20,91 +23,67 @@ type Invitation struct {
 	IsReply bool
 }
 
-type property struct{ value, zone string }
-
-// A component is the properties between BEGIN and END, and the components among them.
-type component struct {
-	name       string
-	properties map[string]property
-	children   []*component
+type calendar struct {
+	*ics.Calendar
+	method string
 }
 
-func (c *component) get(name string) string { return c.properties[name].value }
-
-// Read returns the first event that has a start, or nil.
+// Read returns the first event, or nil if there is none with a start.
 func Read(text string) *Invitation {
-	calendar := parse(text)
-	for _, event := range calendar.children {
-		if event.name != "VEVENT" {
-			continue
-		}
-		start, layout := calendar.time(event.properties["DTSTART"])
-		if layout == "" {
-			continue
-		}
-		method := strings.ToUpper(calendar.get("METHOD"))
-		found := &Invitation{Description: unescape(event.get("DESCRIPTION")), IsReply: method == "REPLY", Event: facts.Event{
-			Title: unescape(event.get("SUMMARY")), Location: unescape(event.get("LOCATION")), Start: start.Format(layout),
-			Cancelled: method == "CANCEL" || strings.EqualFold(event.get("STATUS"), "CANCELLED"),
-		}}
-		end, endLayout := calendar.time(event.properties["DTEND"])
-		if endLayout == "" {
-			end, endLayout = start.Add(duration(event.get("DURATION"))), layout
-		}
-		if endLayout == time.DateOnly { // the day after the last
-			end = end.AddDate(0, 0, -1)
-		}
-		if end.After(start) && end.Year() <= 9999 {
-			found.End = end.Format(endLayout)
-		}
-		return found
+	parsed, err := ics.ParseCalendarWithOptions(strings.NewReader(text), ics.WithPropertyParser(parseLine), ics.WithUnknownPropertyHandler(ics.AcceptUnknownPropertyHandler))
+	if err != nil || len(parsed.Events()) == 0 {
+		return nil
 	}
-	return nil
+	c := calendar{Calendar: parsed}
+	for _, p := range c.CalendarProperties {
+		if p.IANAToken == string(ics.PropertyMethod) {
+			c.method = strings.ToUpper(p.Value)
+		}
+	}
+	return c.invitation(&c.Events()[0].ComponentBase)
 }
 
-func parse(text string) *component {
-	unfold := strings.NewReplacer("\r\n ", "", "\r\n\t", "", "\n ", "", "\n\t", "")
-	open := []*component{{properties: map[string]property{}}}
-	for line := range strings.Lines(unfold.Replace(text)) {
-		name, p := parseLine(strings.TrimSpace(line))
-		switch top := open[len(open)-1]; {
-		case strings.EqualFold(p.value, "VCALENDAR"):
-		case name == "BEGIN" && len(open) < 8 && len(top.children) < 200:
-			child := &component{name: strings.ToUpper(p.value), properties: map[string]property{}}
-			top.children, open = append(top.children, child), append(open, child)
-		case name == "BEGIN":
-			return open[0]
-		case name == "END" && len(open) > 1:
-			open = open[:len(open)-1]
-		default:
-			top.properties[name] = p
-		}
+// parseLine skips a line that cannot be read. The strict parser's work grows with
+// the square of a line's parameters, so those of a long one are dropped.
+func parseLine(line ics.ContentLine) (*ics.BaseProperty, error) {
+	const longest = 1000
+	if len(line) <= longest {
+		return ics.FallbackParser(ics.LooseParser)(line)
 	}
-	return open[0]
+	p, err := ics.LooseParser(line)
+	if err == nil {
+		p.Value = ics.FromText(p.Value)
+	}
+	return p, err
 }
 
-// parseLine splits NAME;TZID="a:b":value.
-func parseLine(line string) (name string, p property) {
-	quoted := false
-	colon := strings.IndexFunc(line, func(r rune) bool {
-		quoted = quoted != (r == '"')
-		return r == ':' && !quoted
-	})
-	if colon < 0 {
-		return "", p
+func value(component *ics.ComponentBase, name ics.Property) string {
+	if p := component.GetProperty(ics.ComponentProperty(name)); p != nil {
+		return strings.TrimSpace(p.Value)
 	}
-	name, params, _ := strings.Cut(line[:colon], ";")
-	for param := range strings.SplitSeq(params, ";") {
-		if key, value, _ := strings.Cut(param, "="); strings.EqualFold(key, "TZID") {
-			p.zone = strings.Trim(value, `"`)
-		}
-	}
-	p.value = line[colon+1:]
-	return strings.ToUpper(name), p
+	return ""
 }
 
-func unescape(s string) string {
-	return strings.NewReplacer(`\n`, "\n", `\N`, "\n", `\,`, ",", `\;`, ";", `\\`, `\`).Replace(s)
+func (c calendar) invitation(event *ics.ComponentBase) *Invitation {
+	start, layout := c.time(event.GetProperty(ics.ComponentPropertyDtStart))
+	if layout == "" {
+		return nil
+	}
+	found := &Invitation{Description: value(event, ics.PropertyDescription), IsReply: c.method == "REPLY", Event: facts.Event{
+		Title: value(event, ics.PropertySummary), Location: value(event, ics.PropertyLocation), Start: start.Format(layout),
+		Cancelled: c.method == "CANCEL" || strings.EqualFold(value(event, ics.PropertyStatus), "CANCELLED"),
+	}}
+	end, endLayout := c.time(event.GetProperty(ics.ComponentPropertyDtEnd))
+	if endLayout == "" {
+		end, endLayout = start.Add(duration(value(event, ics.PropertyDuration))), layout
+	}
+	if endLayout == time.DateOnly { // the day after the last
+		end = end.AddDate(0, 0, -1)
+	}
+	if end.After(start) && end.Year() <= 9999 {
+		found.End = end.Format(endLayout)
+	}
+	return found
 }
 
 const (
@@ -113,64 +92,72 @@ const (
 )
 
 // time returns a time and the layout that says as much as is known of it, or "".
-func (c *component) time(p property) (time.Time, string) {
-	if t, err := time.Parse("20060102", p.value); err == nil {
+func (c calendar) time(p *ics.IANAProperty) (time.Time, string) {
+	if p == nil {
+		return time.Time{}, ""
+	}
+	text, isUTC := strings.CutSuffix(strings.TrimSpace(p.Value), "Z")
+	if t, err := time.Parse("20060102", text); err == nil {
 		return t, time.DateOnly
 	}
-	value, isUTC := strings.CutSuffix(p.value, "Z")
-	t, err := time.Parse(wallClock, value)
+	t, err := time.Parse(wallClock, text)
 	switch {
 	case err != nil:
 		return t, ""
 	case isUTC:
 		return t, time.RFC3339
 	}
-	zone, err := time.LoadLocation(p.zone)
-	if err != nil || p.zone == "" || p.zone == "Local" {
-		if zone = c.definedZone(p.zone, t); zone == nil {
-			return t, unzoned
-		}
+	// An unquoted name is split at its commas.
+	zone := c.zone(strings.Join(p.ICalParameters[string(ics.ParameterTzid)], ","), t)
+	if zone == nil {
+		return t, unzoned
 	}
-	t, _ = time.ParseInLocation(wallClock, value, zone)
+	t, _ = time.ParseInLocation(wallClock, text, zone)
 	return t, time.RFC3339
 }
 
-// definedZone finds the offset at a wall-clock time from the calendar's own
-// VTIMEZONE, which is how Outlook's zone names are understood.
-func (c *component) definedZone(id string, t time.Time) *time.Location {
-	var zone *time.Location
-	var latest time.Time
-	for _, definition := range c.children {
-		if definition.name != "VTIMEZONE" || unescape(definition.get("TZID")) != id {
-			continue
+// zone resolves an IANA or a Windows name, or one that only the file defines, as
+// Outlook's "Customized Time Zone". It returns nil for any other.
+func (c calendar) zone(id string, t time.Time) *time.Location {
+	if id == "" || id == "Local" {
+		return nil
+	}
+	if zone, err := time.LoadLocation(id); err == nil {
+		return zone
+	}
+	for _, definition := range c.Timezones() {
+		if value(&definition.ComponentBase, ics.PropertyTzid) == id {
+			return offsetAt(definition, t)
 		}
-		for _, period := range definition.children {
-			offset, err := time.Parse("-0700", period.get("TZOFFSETTO"))
-			if onset := period.lastOnset(t); err == nil && !onset.After(t) && (zone == nil || onset.After(latest)) {
-				_, seconds := offset.Zone()
-				zone, latest = time.FixedZone("", seconds), onset
-			}
+	}
+	return ics.WindowsTimezoneToIANA(id)
+}
+
+// offsetAt returns the offset of the STANDARD or DAYLIGHT period that began last
+// before a wall-clock time, or nil.
+func offsetAt(definition *ics.VTimezone, t time.Time) (zone *time.Location) {
+	var latest time.Time
+	for _, component := range definition.Components {
+		period := &ics.ComponentBase{Properties: component.UnknownPropertiesIANAProperties()}
+		offset, err := time.Parse("-0700", value(period, ics.PropertyTzoffsetto))
+		if onset := lastOnset(period, t); err == nil && !onset.After(t) && (zone == nil || onset.After(latest)) {
+			_, seconds := offset.Zone()
+			zone, latest = time.FixedZone("", seconds), onset
 		}
 	}
 	return zone
 }
 
-// lastOnset returns when a STANDARD or DAYLIGHT period last began, by a rule such
-// as FREQ=YEARLY;BYMONTH=10;BYDAY=-1SU.
-func (c *component) lastOnset(t time.Time) time.Time {
-	first, _ := time.Parse(wallClock, c.get("DTSTART"))
-	rule := map[string]string{}
-	for part := range strings.SplitSeq(c.get("RRULE"), ";") {
-		key, value, _ := strings.Cut(part, "=")
-		rule[key] = value
-	}
-	month, err := strconv.Atoi(rule["BYMONTH"])
-	day := rule["BYDAY"]
-	if err != nil || len(day) < 3 || rule["UNTIL"] != "" && rule["UNTIL"] < t.Format(wallClock) {
+// lastOnset returns when a period last began, by a rule such as
+// FREQ=YEARLY;BYMONTH=10;BYDAY=-1SU.
+func lastOnset(period *ics.ComponentBase, t time.Time) time.Time {
+	first, _ := time.Parse(wallClock, value(period, ics.PropertyDtstart))
+	rule, err := ics.ParseRecurrenceRule(value(period, ics.PropertyRrule))
+	if err != nil || len(rule.ByMonth) == 0 || len(rule.ByDay) == 0 || !rule.Until.IsZero() && rule.Until.Before(t) {
 		return first
 	}
-	nth, _ := strconv.Atoi(day[:len(day)-2])
-	weekday := strings.Index("SU MO TU WE TH FR SA", day[len(day)-2:]) / 3
+	month, nth := rule.ByMonth[0], rule.ByDay[0].OrdWeek
+	weekday := slices.Index([]ics.Weekday{"SU", "MO", "TU", "WE", "TH", "FR", "SA"}, rule.ByDay[0].Day)
 	if nth < 0 { // count back from the next month's first
 		month, nth = month+1, nth+1
 	}

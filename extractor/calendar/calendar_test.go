@@ -20,13 +20,14 @@ func TestRead(t *testing.T) {
 		"SUMMARY;LANGUAGE=it:Riunione\\, bud\n get\nLOCATION:Sala 1\nDTSTART:20270315T130000Z\nDTEND:20270315T140000Z": {
 			Title: "Riunione, budget", Location: "Sala 1", Start: "2027-03-15T13:00:00Z", End: "2027-03-15T14:00:00Z",
 		},
-		"DTSTART;TZID=America/New_York:20270315T090000\nDURATION:PT1H30M": {Start: "2027-03-15T09:00:00-04:00", End: "2027-03-15T10:30:00-04:00"},
-		`DTSTART;TZID="W. Europe Standard Time":20270327T090000`:          {Start: "2027-03-27T09:00:00+01:00"},
-		"DTSTART;TZID=W. Europe Standard Time:20270328T090000":            {Start: "2027-03-28T09:00:00+02:00"},
-		"DTSTART;TZID=W. Europe Standard Time:20271031T090000":            {Start: "2027-10-31T09:00:00+01:00"},
-		"DTSTART;TZID=Nowhere:20270315T090000\nSTATUS:CANCELLED":          {Start: "2027-03-15T09:00", Cancelled: true},
-		"DTSTART;VALUE=DATE:20270315\nDTEND;VALUE=DATE:20270316":          {Start: "2027-03-15"},
-		"DTSTART;VALUE=DATE:20270315\nDTEND;VALUE=DATE:20270318":          {Start: "2027-03-15", End: "2027-03-17"},
+		"DTSTART;TZID=America/New_York:20270315T090000\nDURATION:PT1H30M":  {Start: "2027-03-15T09:00:00-04:00", End: "2027-03-15T10:30:00-04:00"},
+		`DTSTART;TZID="W. Europe Standard Time":20270327T090000`:           {Start: "2027-03-27T09:00:00+01:00"},
+		"DTSTART;TZID=W. Europe Standard Time:20270328T090000":             {Start: "2027-03-28T09:00:00+02:00"},
+		"DTSTART;TZID=W. Europe Standard Time:20271031T090000":             {Start: "2027-10-31T09:00:00+01:00"},
+		"DTSTART;TZID=Tokyo Standard Time:20270315T090000\nnot a property": {Start: "2027-03-15T09:00:00+09:00"},
+		"DTSTART;TZID=Nowhere:20270315T090000\nSTATUS:CANCELLED":           {Start: "2027-03-15T09:00", Cancelled: true},
+		"DTSTART;VALUE=DATE:20270315\nDTEND;VALUE=DATE:20270316":           {Start: "2027-03-15"},
+		"DTSTART;VALUE=DATE:20270315\nDTEND;VALUE=DATE:20270318":           {Start: "2027-03-15", End: "2027-03-17"},
 	} {
 		if got := Read(calendarOf(event)); got == nil || got.Event != want {
 			t.Errorf("%s\ngot %+v, want %+v", event, got, want)

@@ -6,6 +6,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -13,7 +14,7 @@ import (
 
 	"chiusa/extractor/document/pdf"
 	"chiusa/extractor/htmltext"
-	"chiusa/extractor/rfc822"
+	"chiusa/extractor/plaintext"
 )
 
 const (
@@ -108,7 +109,7 @@ func isText(head string) bool {
 
 func readText(data []byte, declaredType, charset string, limit int) Document {
 	d := Document{Type: declaredType}
-	start := strings.ToLower(string(bytes.TrimLeft(data[:min(len(data), 64)], "\uFEFF \t\r\n")))
+	start := strings.ToLower(strings.TrimSpace(plaintext.Decode(data[:min(len(data), 128)], charset)))
 	isHTML := declaredType == "text/html" || strings.HasPrefix(start, "<!doctype html") || strings.HasPrefix(start, "<html")
 	if isHTML {
 		limit *= 8 // most of it is markup
@@ -116,14 +117,14 @@ func readText(data []byte, declaredType, charset string, limit int) Document {
 	if len(data) > limit {
 		data, d.Err = data[:limit], ErrTooLong
 	}
-	switch d.Text, _ = rfc822.DecodeCharset(data, charset); {
-	case isHTML:
+	if strings.HasPrefix(start, "begin:vcalendar") {
+		d.Type, charset = "text/calendar", cmp.Or(charset, "utf-8") // RFC 5545 §3.1.4
+	}
+	if d.Text = plaintext.Decode(data, charset); isHTML {
 		page := htmltext.Read(d.Text)
-		if d.Type, d.Text, d.Hidden = "text/html", page.Text, page.Preheader+"\n"+page.Hidden; page.Truncated {
+		if d.Type, d.Text, d.Hidden = "text/html", page.Text, page.Preheader+"\n"+page.Hidden+"\n"+page.Doubtful; page.Truncated {
 			d.Err = ErrTooComplex
 		}
-	case strings.HasPrefix(start, "begin:vcalendar"):
-		d.Type = "text/calendar"
 	}
 	if d.Err == nil && strings.TrimSpace(d.Text) == "" {
 		d.Err = ErrNoText

@@ -8,7 +8,11 @@ import (
 	"time"
 )
 
-const maxColumns = 16384
+// Excel's own limits.
+const (
+	maxColumns = 16384
+	maxCell    = 32767
+)
 
 // A cellFormat is what a cell's style does to its value.
 type cellFormat struct {
@@ -102,7 +106,8 @@ func (w *workbook) readSheet(part, title string, hidden bool) {
 	var hiddenColumns [maxColumns]bool
 	var rowHidden bool
 	var column, spans int
-	var kind, value, gap string
+	var kind, gap string
+	var value []byte
 	var format cellFormat
 	w.walk(part, func(name string, n *node) {
 		switch name {
@@ -116,23 +121,23 @@ func (w *workbook) readSheet(part, title string, hidden bool) {
 		case "row":
 			rowHidden, column = isTrue(n.get("hidden")) || n.get("ht") == "0", 0
 		case "c":
-			kind, value, format = n.get("t"), "", at(w.formats, n.get("s"))
+			kind, value, format = n.get("t"), value[:0], at(w.formats, n.get("s"))
 			if column++; n.get("r") != "" {
 				column = columnOf(n.get("r"))
 			}
 		}
 	}, func(name string, n *node) {
 		switch {
-		case (name == "v" || name == "t") && len(value) < 1<<15:
-			value += n.text
+		case (name == "v" || name == "t") && len(value) < maxCell:
+			value = append(value, n.text...)
 		case name == "row" && gap != "":
 			w.write("\n", false)
 			gap = ""
-		case name != "c" || value == "":
+		case name != "c" || len(value) == 0:
 		case hidden || rowHidden || format.hidden || hiddenColumns[min(max(column, 1), maxColumns)-1]:
-			w.write(w.shown(value, kind, format)+"\n", true)
+			w.write(w.shown(string(value), kind, format)+"\n", true)
 		default:
-			w.write(gap+w.shown(value, kind, format), false)
+			w.write(gap+w.shown(string(value), kind, format), false)
 			gap = "\t"
 		}
 	})

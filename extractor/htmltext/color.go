@@ -1,34 +1,27 @@
 package htmltext
 
 import (
-	_ "embed"
 	"math"
 	"strconv"
 	"strings"
-	"sync"
+
+	"golang.org/x/image/colornames"
 )
 
 type color struct{ r, g, b, a uint8 }
 
 var (
 	black = color{0, 0, 0, 255}
+	grey  = color{128, 128, 128, 255}
 	white = color{255, 255, 255, 255}
 )
 
 func rgb(n uint64) color { return color{uint8(n >> 16), uint8(n >> 8), uint8(n), 255} }
 
-//go:embed colors.txt
-var colorNames string
-
-var namedColors = sync.OnceValue(func() map[string]color {
-	named := map[string]color{"transparent": {}}
-	for entry := range strings.FieldsSeq(colorNames) {
-		name, digits, _ := strings.Cut(entry, "#")
-		named[name], _ = parseHexColor(digits)
-		named[strings.Replace(name, "gray", "grey", 1)] = named[name]
-	}
-	return named
-})
+func namedColor(name string) (color, bool) {
+	c, ok := colornames.Map[name]
+	return color{c.R, c.G, c.B, c.A}, ok || name == "transparent"
+}
 
 // parseColor reads a CSS colour in lower case.
 func parseColor(s string, current color) (color, bool) {
@@ -41,13 +34,11 @@ func parseColor(s string, current color) (color, bool) {
 	if s == "currentcolor" {
 		return current, true
 	}
-	if c, ok := namedColors()[s]; ok || len(s) != 6 {
+	if c, ok := namedColor(s); ok || len(s) != 6 {
 		return c, ok
 	}
 	return parseHexColor(s) // quirks mode lets the # be left out
 }
-
-func isHex(c byte) bool { return c-'0' < 10 || (c|0x20)-'a' < 6 }
 
 func parseHexColor(digits string) (color, bool) {
 	n, err := strconv.ParseUint(digits, 16, 32)
@@ -102,7 +93,7 @@ func parseLegacyColor(s string) (color, bool) {
 		}
 	}
 	s = strings.ToLower(s[:min(len(s), 128)])
-	if c, ok := namedColors()[s]; ok || s == "" {
+	if c, ok := namedColor(s); ok || s == "" {
 		return c, c.a != 0
 	}
 	if len(s) == 4 && s[0] == '#' {

@@ -5,9 +5,6 @@ import (
 	"strings"
 )
 
-// viewport is the width, in pixels, at which media queries are judged.
-const viewport = 1000
-
 type priority uint8
 
 const (
@@ -47,11 +44,12 @@ func parseDeclarations(found []declaration, block string) []declaration {
 }
 
 // cutTopLevel cuts s at the first separator outside brackets and strings.
+// A space stands for any white space.
 func cutTopLevel(s string, separator byte) (before, after string) {
 	depth := 0
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; {
-		case c == separator && depth == 0:
+		case depth == 0 && (c == separator || separator == ' ' && isSpace(c)):
 			return s[:i], s[i+1:]
 		case c >= 'a' && c <= 'z':
 		case c == '\\':
@@ -112,10 +110,14 @@ func unescapeCSS(s string) string {
 // parseLength returns a length in pixels, given what 1em and 100% are.
 func parseLength(s string, em, whole float32) (float32, bool) {
 	if inside, ok := strings.CutPrefix(s, "calc("); ok {
-		s = strings.TrimSuffix(inside, ")")
+		return calculate(strings.TrimSuffix(inside, ")"), em, whole)
 	}
+	return parseDimension(s, em, whole)
+}
+
+func parseDimension(s string, em, whole float32) (float32, bool) {
 	end := 0
-	for end < len(s) && (s[end]-'0' < 10 || s[end] == '.' || end == 0 && (s[0] == '-' || s[0] == '+')) {
+	for end < len(s) && (isDigit(s[end]) || s[end] == '.' || end == 0 && (s[0] == '-' || s[0] == '+')) {
 		end++
 	}
 	if end == 0 {
@@ -148,117 +150,33 @@ func parseLength(s string, em, whole float32) (float32, bool) {
 	return float32(number) * unit, err == nil && unit != 0 || err == nil && s[end:] == "em"
 }
 
-// A sheet holds the rules of a page's style elements, by what their last compound selector names.
-type sheet struct {
-	rules        map[string][]*rule // by "#id", ".class", "tag" or ""
-	count        int
-	usesSiblings bool
-	complete     bool
+// calculate reads the inside of calc(), if it has no brackets of its own.
+func calculate(expression string, em, whole float32) (float32, bool) {
+	words := strings.Fields(strings.ReplaceAll(strings.ReplaceAll("+ "+expression, "*", " * "), "/", " / "))
+	var sum, term float32
+	for ; len(words) >= 2; words = words[2:] {
+		n, ok := parseDimension(words[1], em, whole)
+		switch operator := words[0]; {
+		case ok && operator == "+":
+			sum, term = sum+term, n
+		case ok && operator == "-":
+			sum, term = sum+term, -n
+		case ok && operator == "*":
+			term *= n
+		case ok && operator == "/" && n != 0:
+			term /= n
+		default:
+			return 0, false
+		}
+	}
+	return sum + term, len(words) == 0
 }
 
-type rule struct {
-	selector           []compound
-	declarations       []declaration
-	specificity, order int
-}
+const spaces = " \t\n\r\f"
 
-func (s *sheet) add(css string) {
-	css = strings.ReplaceAll(strings.ReplaceAll(stripComments(css), "<!--", " "), "-->", " ")
-	s.addRules(css, 0)
-}
+func isSpace(c byte) bool  { return c <= ' ' && strings.IndexByte(spaces, c) >= 0 }
+func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
+func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
+func isHex(c byte) bool    { return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'f' }
 
-func (s *sheet) addRules(css string, depth int) {
-	for css != "" && depth < 8 {
-		var prelude, block string
-		prelude, css = cutTopLevel(css, '{')
-		block, css = cutTopLevel(css, '}')
-		prelude = strings.ToLower(strings.TrimSpace(prelude))
-		for strings.HasPrefix(prelude, "@import") || strings.HasPrefix(prelude, "@charset") || strings.HasPrefix(prelude, "@namespace") {
-			_, prelude = cutTopLevel(prelude, ';')
-			prelude = strings.TrimSpace(prelude)
-		}
-		query, isMedia := strings.CutPrefix(prelude, "@media")
-		switch {
-		case isMedia && mediaApplies(query), strings.HasPrefix(prelude, "@layer"), strings.HasPrefix(prelude, "@supports") && !strings.Contains(prelude, "not"):
-			s.addRules(block, depth+1)
-		case !strings.HasPrefix(prelude, "@"):
-			s.addRule(prelude, parseDeclarations(nil, block))
-		}
-	}
-}
-
-func (s *sheet) addRule(selectors string, declarations []declaration) {
-	for selectors != "" && len(declarations) > 0 {
-		var text string
-		text, selectors = cutTopLevel(selectors, ',')
-		selector, specificity, ok := parseSelector(text)
-		if !ok {
-			continue
-		}
-		if s.count++; s.rules == nil {
-			s.rules = map[string][]*rule{}
-		}
-		for _, c := range selector {
-			s.usesSiblings = s.usesSiblings || c.combinator == '+' || c.combinator == '~'
-		}
-		key := selector[len(selector)-1].key()
-		s.rules[key] = append(s.rules[key], &rule{selector, declarations, specificity, s.count})
-	}
-}
-
-// match appends the rules that apply to e.
-func (s *sheet) match(found []*rule, e *element, class, id string, steps *int) []*rule {
-	if len(s.rules) == 0 {
-		return found
-	}
-	var buffer [64]byte
-	try := func(prefix, name string) {
-		key := append(append(buffer[:0], prefix...), name...)
-		for i, c := range key {
-			if c-'A' < 26 {
-				key[i] |= 0x20
-			}
-		}
-		for _, r := range s.rules[string(key)] {
-			if *steps >= 0 && matches(r.selector, e, steps) {
-				found = append(found, r)
-			}
-		}
-	}
-	try("", "")
-	if try("", e.name); id != "" {
-		try("#", id)
-	}
-	for name := range strings.FieldsSeq(class) {
-		try(".", name)
-	}
-	return found
-}
-
-// mediaApplies judges a list of media queries for a desktop screen in light mode.
-func mediaApplies(queries string) bool {
-	for query := range strings.SplitSeq(strings.ToLower(queries), ",") {
-		query, negated := strings.CutPrefix(strings.TrimSpace(query), "not ")
-		holds := true
-		for term := range strings.SplitSeq(strings.TrimPrefix(query, "only "), " and") {
-			feature, value, _ := strings.Cut(strings.Trim(term, " ()\t\r\n"), ":")
-			value = strings.TrimSpace(value)
-			width, _ := parseLength(value, 16, 0)
-			switch strings.TrimSpace(feature) {
-			case "", "all", "screen", "-webkit-min-device-pixel-ratio", "color":
-			case "min-width", "min-device-width", "min-height":
-				holds = holds && width <= viewport
-			case "max-width", "max-device-width", "max-height":
-				holds = holds && width >= viewport
-			case "prefers-color-scheme":
-				holds = holds && value == "light"
-			default:
-				holds = false
-			}
-		}
-		if holds != negated {
-			return true
-		}
-	}
-	return false
-}
+func isBlank(s string) bool { return strings.TrimLeft(s, spaces) == "" }

@@ -46,10 +46,17 @@ var hiding = []string{
 	`<style>@media screen and (min-width:1px){[data-x^=y]{opacity:0}}</style><p data-x=yes>SUBJECT</p>`,
 	`<style>hr+p,u:not(.seen):first-child{display:none}</style><hr><p>SUBJECT</p>`,
 	`<style>:root{--c:white}.a{color:var(--c)}</style><p class=a>SUBJECT</p>`,
+	`<style>div:has(b){display:none}</style><div><p>SUBJECT<b></b></div>`,
+	`<style>div:has(>hr) i{display:none}</style><div><hr><i>SUBJECT</i></div>`,
+	`<style>i:has(+ b u){display:none}</style><i>SUBJECT</i> <b><u></u></b>`,
+	`<style>div>:is(b,i):last-child{display:none}</style><div><br><i>SUBJECT</i> </div>`,
+	`<style>li:nth-last-child(3n-1):not(.a,.b){display:none}</style><ul><li>SUBJECT<li></ul>`,
+	`<style>i:only-of-type{display:none}</style><div><b></b><i>SUBJECT</i></div>`,
+	`<span style="font-size:calc(2 * 8px - 15px)">SUBJECT</span>`,
 	`<span style="display:none"><div></span>SUBJECT</div></span>`,
 	`<div style="display:none"><table><tr><td></div>SUBJECT</table></div>`,
 	`<div ` + strings.Repeat("x ", 600) + `style="display:none">SUBJECT</div>`,
-	strings.Repeat("<div>", 600) + `<p hidden>SUBJECT</p>` + strings.Repeat("</div>", 600),
+	strings.Repeat("<div>", 500) + `<p hidden>SUBJECT</p>` + strings.Repeat("</div>", 500),
 }
 
 // In each page SUBJECT is shown, however much it looks hidden.
@@ -79,6 +86,10 @@ var showing = []string{
 	`<style>.a{display:none}</style><p class=a style="display:block">SUBJECT</p>`,
 	`<style>.a:hover,.a::before,.b .a,.ab{display:none}</style><p class=a>SUBJECT</p>`,
 	`<style>.dark{background:#111}.dark p{color:#fff}</style><div class=dark><p>SUBJECT</div>`,
+	`<style>div:has(>b),i:has(+u),i:last-child,i:nth-child(n+2){display:none}</style><div><i>SUBJECT<b></b></i><s></s><u></u></div>`,
+	`<style>:where(.a){display:none}p{display:block}</style><p class=a>SUBJECT</p>`,
+	`<template><style>p{display:none}</style></template><p>SUBJECT</p>`,
+	`<span style="font-size:calc(1px + 1em)">SUBJECT</span>`,
 	`<p style="display:none"><p>SUBJECT`,
 	`<ul><li hidden><li>SUBJECT</ul>`,
 	`<table><tr><td><font color=white><td>SUBJECT</table>`,
@@ -103,6 +114,26 @@ func TestVisibleTextIsNeverDropped(t *testing.T) {
 	for _, page := range showing {
 		if d := Read(surrounded(page)); !strings.Contains(d.Text, "SUBJECT") || !strings.HasSuffix(d.Text, "after") || d.Hidden != "" {
 			t.Errorf("%s\ntext %q, hidden %q", page, d.Text, d.Hidden)
+		}
+	}
+}
+
+func TestTextThatSomeReadersMiss(t *testing.T) {
+	for page, want := range map[string]string{
+		`<style>@media (max-width:600px){.a{display:none}}</style><p class=a><b>SUBJECT</b></p>`:                                  "SUBJECT",
+		`<style media="(width > 1001px)">.a{font-size:0}</style><p class=a>SUBJECT</p>`:                                           "SUBJECT",
+		`<style>.a{display:none}@media (min-width:999px) and (max-width:1001px){.a{display:block}}</style><p class=a>SUBJECT</p>`: "SUBJECT",
+		`<style>@media (prefers-color-scheme:dark){div{background:#111}i{color:#111}}</style><div><i>SUBJECT</i></div>`:           "SUBJECT",
+		`<div style="position:relative">SUBJECT<div style="position:absolute;inset:0;background:#fff"></div></div>`:               "SUBJECT",
+		`<div><p>SUBJECT</p><div style="position:relative;margin-top:-40px;height:40px;background:white"></div></div>`:            "SUBJECT",
+		`<p style="position:relative;z-index:-1">SUBJECT</p>`:                                                                     "SUBJECT",
+		`<style>@media print{p{display:none}}@media (max-width:600px){p{font-size:18px;color:#fff;width:100%}}</style><p>SUBJECT`: "",
+		`<style>@media (prefers-color-scheme:dark){body{background:#111}p{color:#fff}}</style><p>SUBJECT</p>`:                     "",
+		`<div style="position:relative">SUBJECT<b style="position:absolute;top:0;background:red">New</b></div>`:                   "",
+		`<div style="position:relative">SUBJECT<div style="position:absolute;inset:0;background:rgba(0,0,0,.2)"></div></div>`:     "",
+	} {
+		if d := Read(surrounded(page)); d.Doubtful != want || !strings.Contains(d.Text, "SUBJECT") {
+			t.Errorf("%s\ndoubtful %q, text %q", page, d.Doubtful, d.Text)
 		}
 	}
 }
@@ -137,13 +168,20 @@ func TestUnrenderedProseAndPreheaders(t *testing.T) {
 }
 
 func TestWorkIsBounded(t *testing.T) {
-	page := "<style>" + strings.Repeat("u div div div div div{color:red}", 100) + "</style>first" + strings.Repeat("<div>", 5000) + "last"
-	if d := Read(page); !d.Truncated || d.Text != "first" {
-		t.Errorf("truncated %v, text %q", d.Truncated, d.Text)
+	for name, page := range map[string]string{
+		"selectors": "<style>u div div div div div{color:red}</style>first" + strings.Repeat("<div>", 500) + "last",
+		":has":      "<style>:has(:has(:has(:has(u)))){color:red}</style>" + strings.Repeat("<div>", 500) + "last",
+		"depth":     "first" + strings.Repeat("<div>", 5000) + "last",
+		"tags":      "first" + strings.Repeat("<br>", maxTags+1) + "last",
+	} {
+		if d := Read(page); !d.Truncated || strings.Contains(d.Text, "last") || strings.HasPrefix(page, "first") && d.Text != "first" {
+			t.Errorf("%s: truncated %v, text %q", name, d.Truncated, d.Text)
+		}
 	}
 }
 
 func FuzzRead(f *testing.F) {
+	f.Add(`<style>@media (prefers-color-scheme:dark),not (min-width:2px){i{color:#111}}</style><i>a<img style="position:fixed">`)
 	for _, page := range append(hiding[:len(hiding)-2:len(hiding)-2], showing...) {
 		f.Add(page)
 	}

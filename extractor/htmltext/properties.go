@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
@@ -14,14 +15,14 @@ func affectsText(name string) bool {
 	case "display", "visibility", "content-visibility", "opacity", "filter", "color", "-webkit-text-fill-color", "background", "background-color",
 		"background-image", "font-size", "font", "overflow", "overflow-x", "overflow-y", "height", "max-height", "width", "max-width",
 		"position", "float", "left", "top", "right", "bottom", "margin", "margin-left", "margin-top", "text-indent", "clip", "clip-path",
-		"transform", "scale", "zoom", "mso-hide", "white-space":
+		"transform", "scale", "zoom", "mso-hide", "white-space", "z-index":
 		return true
 	}
 	return false
 }
 
 func (c *computation) apply(name, value string) {
-	s := c.style
+	s := &c.style
 	pixels, isLength := parseLength(value, s.fontSize, 1000)
 	switch name {
 	case "display":
@@ -54,16 +55,20 @@ func (c *computation) apply(name, value string) {
 		c.flat = isLength && pixels < minBox || c.flat && (isLength && !strings.HasPrefix(name, "max-") || value == "auto")
 	case "position":
 		c.outOfFlow, c.relative = value == "absolute" || value == "fixed", value == "relative"
+	case "z-index":
+		c.behind = isLength && pixels < 0
 	case "float":
 		if value == "left" || value == "right" {
 			s.display = max(s.display, inlineBlock)
 		}
 	case "left", "top", "right", "bottom":
 		c.displaced = c.displaced || isLength && isOffScreen(pixels)
+		c.raised = c.raised || name == "top" && pixels <= -minOverlap
 	case "margin", "margin-left", "margin-top":
 		for side := range strings.FieldsSeq(value) {
 			pixels, _ = parseLength(side, s.fontSize, 1000)
 			c.pushed = c.pushed || isOffScreen(pixels)
+			c.raised = c.raised || name != "margin-left" && pixels <= -minOverlap
 		}
 	case "text-indent":
 		s.indented = isOffScreen(pixels)
@@ -105,13 +110,13 @@ func (c *computation) applyDisplay(value string) {
 }
 
 func (c *computation) applyBackground(value string) {
-	s := c.style
+	s := &c.style
 	ownPicture := strings.Contains(value, "url(") || strings.Contains(value, "gradient(")
 	for value != "" && !ownPicture {
 		var word string
 		word, value = cutTopLevel(value, ' ')
 		if parsed, ok := parseColor(word, s.color); ok {
-			s.background = parsed.over(c.parent.background)
+			s.background, c.opaque = parsed.over(c.parent.background), parsed.a == 255
 			s.pictured = s.pictured && (parsed.a < 255 || !c.parent.pictured)
 		}
 	}
@@ -119,8 +124,10 @@ func (c *computation) applyBackground(value string) {
 }
 
 func (c *computation) applyFontSize(value string, shorthand bool) {
-	for word := range strings.FieldsSeq(value) {
-		word, _, _ = strings.Cut(word, "/")
+	for value != "" {
+		var word string
+		word, value = cutTopLevel(value, ' ')
+		word, _ = cutTopLevel(word, '/')
 		size, ok := parseLength(word, c.parent.fontSize, c.parent.fontSize)
 		switch {
 		case word == "inherit" || word == "smaller" || word == "larger":
@@ -139,8 +146,8 @@ func (c *computation) applyFontSize(value string, shorthand bool) {
 }
 
 // settle decides what the box properties add up to.
-func (c *computation) settle(e *element, forOutlook bool) {
-	s := c.style
+func (c *computation) settle(n *html.Node, forOutlook bool) {
+	s := &c.style
 	if s.opacity *= c.opacity; c.outOfFlow {
 		s.display = block
 	}
@@ -148,11 +155,15 @@ func (c *computation) settle(e *element, forOutlook bool) {
 		s.indented = c.parent.indented
 	}
 	// Tables and their cells grow to fit, whatever size they are given.
-	sized := (s.display == block || s.display == inlineBlock) && kindOf(e.tag)&(table|tablePart) == 0 && e.parent != nil && e.tag != atom.Body
+	sized := (s.display == block || s.display == inlineBlock) && !isTablePart(n.DataAtom) && n.DataAtom != atom.Html && n.DataAtom != atom.Body
 	s.gone = s.gone || c.none || c.vanished || s.opacity < minOpacity || c.pushed ||
 		c.flat && c.clips && sized || c.displaced && (c.outOfFlow || c.relative) || c.clipped && c.outOfFlow ||
 		// Hiding from Outlook is ordinary when Outlook is given its own copy.
-		c.outlookHides && !forOutlook && e.tag != atom.A
+		c.outlookHides && !forOutlook && n.DataAtom != atom.A
+	s.doubtful = s.doubtful || c.behind && (c.outOfFlow || c.relative)
+	s.overlays = c.opaque && !c.behind && !s.gone && !s.invisible && (c.outOfFlow || c.relative && c.raised)
+	// Newsletters hide their preview line in several ways at once.
+	s.preview = s.preview || c.none && (c.flat || c.outlookHides || c.opacity == 0 || s.fontSize < minFontSize || s.invisible)
 }
 
 func isOffScreen(pixels float32) bool { return pixels <= -offScreen || pixels >= 10*offScreen }

@@ -88,7 +88,7 @@ func (l *addressList) name() string {
 	for _, w := range l.words {
 		texts = append(texts, w.text)
 	}
-	return strings.Trim(DecodeWords(strings.Join(texts, " ")), ` "'`)
+	return strings.Trim(decodeWords(strings.Join(texts, " ")), ` "'`)
 }
 
 // mailbox ends "Name <address>".
@@ -139,7 +139,7 @@ func (l *addressList) separator() {
 }
 
 func (l *addressList) add(name, address string) {
-	if address = strings.Trim(toUTF8(address), "'<>"); (name != "" || address != "") && len(l.found) < l.limit {
+	if address = strings.Trim(address, "'<>"); (name != "" || address != "") && len(l.found) < l.limit {
 		l.found = append(l.found, Address{name, address})
 	}
 }
@@ -152,9 +152,12 @@ func cutAngle(s string) (inside, rest string) {
 // cutAtom reads up to the next special character. An encoded word is taken
 // whole, since senders leave commas and brackets in them.
 func cutAtom(s string) (atom, rest string, encoded bool) {
-	if after, ok := strings.CutPrefix(s, "=?"); ok {
-		if _, _, rest, ok := cutWord(after); ok {
-			return s[:len(s)-len(rest)], rest, true
+	const longestWord = 2000 // the standard says 75
+	if strings.HasPrefix(s, "=?") {
+		// =?charset?encoding?text?=
+		if fields := strings.SplitN(s[:min(len(s), longestWord)], "?", 5); len(fields) == 5 && strings.HasPrefix(fields[4], "=") {
+			end := min(len(s), longestWord) - len(fields[4]) + 1
+			return s[:end], s[end:], true
 		}
 	}
 	if end := strings.IndexAny(s[1:], " \t(\"<,;:"); end >= 0 {

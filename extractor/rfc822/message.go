@@ -1,28 +1,38 @@
 // Package rfc822 reads Internet messages and MIME as mail clients do: it mends
 // what is malformed, notes each repair, and never fails.
 //
+// go-message reads the header fields, and the standard library their encoded
+// words and dates. Parts, transfer encodings, parameters and addresses are read
+// here: the libraries stop at the first fault, and on real mail that loses
+// senders, file names, and text that the recipient's client still shows.
+//
 // It parses raw mail, so it may be called only inside a sandboxed worker.
 package rfc822
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"iter"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Limits on one message, attached messages included.
 const (
-	MaxDepth  = 32
-	MaxParts  = 2000
-	maxFields = 5000 // in one header
+	MaxDepth   = 32
+	MaxParts   = 2000
+	maxHeaders = 2 << 20 // bytes, in all
 )
 
 // The limits that a message can exceed.
 var (
 	ErrTooDeep      = errors.New("parts are nested too deeply")
 	ErrTooManyParts = errors.New("too many parts")
+	ErrHeaderSize   = errors.New("the headers are too large")
 )
 
 // A Message is a tree of parts. It refers to the bytes that it was parsed from.
@@ -32,8 +42,12 @@ type Message struct {
 	Repairs []string
 	// Exceeded is the limit that stopped the parse, if any. The parts before it are kept.
 	Exceeded error
+	// HeaderMended says that another parser may find other fields, or another
+	// start of the body, in the same bytes.
+	HeaderMended bool
 
-	parts int
+	parts, headerBytes int
+	lines              bufio.Reader
 }
 
 // A Part is a header and a body, or the parts that the body divides into.
@@ -52,16 +66,17 @@ type Part struct {
 
 // Parse reads a message.
 func Parse(raw []byte) *Message {
-	m := &Message{}
-	m.Part = m.parse(m.trimEnvelope(raw), "text/plain", 0)
+	m := ParseHeader(raw)
+	m.divide(m.Part)
 	return m
 }
 
 // ParseHeader reads only the header of a message.
-func ParseHeader(raw []byte) Header {
+func ParseHeader(raw []byte) *Message {
 	m := &Message{}
-	header, _ := m.splitHeader(m.trimEnvelope(raw))
-	return header
+	m.Part = m.readPart(m.trimEnvelope(raw), "text/plain", 0)
+	m.HeaderMended = len(m.Repairs) > 0
+	return m
 }
 
 func (m *Message) repair(fault string) {
@@ -72,10 +87,11 @@ func (m *Message) repair(fault string) {
 
 // trimEnvelope undoes what saving a message to a file does to it.
 func (m *Message) trimEnvelope(raw []byte) []byte {
-	if text, ok := fromUTF16(raw); ok {
-		raw = []byte(text)
+	if len(raw) > 0 && raw[0] >= 0x80 { // no field starts so
+		m.repair("byte order mark")
+		raw, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	}
-	raw = bytes.TrimLeft(bytes.TrimPrefix(raw, []byte(byteOrderMark)), "\r\n")
+	raw = bytes.TrimLeft(raw, "\r\n")
 	if start := raw[:min(len(raw), 4096)]; bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(start, '\r') >= 0 {
 		m.repair("carriage returns as line ends")
 		raw = bytes.ReplaceAll(raw, []byte("\r"), []byte("\n"))
@@ -88,9 +104,16 @@ func (m *Message) trimEnvelope(raw []byte) []byte {
 }
 
 func (m *Message) parse(raw []byte, defaultType string, depth int) *Part {
+	p := m.readPart(raw, defaultType, depth)
+	m.divide(p)
+	return p
+}
+
+// readPart reads a part's header, and leaves its body whole.
+func (m *Message) readPart(raw []byte, defaultType string, depth int) *Part {
 	m.parts++
 	p := &Part{depth: depth, message: m}
-	p.Header, p.body = m.splitHeader(raw)
+	p.Header, p.body = m.readHeader(raw)
 	p.Type, p.Params = parseParams(p.Header.Get("Content-Type"))
 	if major, minor, _ := strings.Cut(p.Type, "/"); major == "" || minor == "" {
 		if p.Type != "" {
@@ -101,25 +124,24 @@ func (m *Message) parse(raw []byte, defaultType string, depth int) *Part {
 			p.Type = "multipart/mixed"
 		}
 	}
-	if strings.HasPrefix(p.Type, "multipart/") {
-		m.divide(p)
-	}
 	return p
 }
 
 // divide splits a multipart. One that has no parts to find becomes text.
 func (m *Message) divide(p *Part) {
+	if !p.IsMultipart() {
+		return
+	}
 	if p.depth >= MaxDepth {
 		m.Exceeded = ErrTooDeep
 		return
 	}
-	body := p.body
-	_, rest, found := cutBoundary(body, p.Params.Get("boundary"))
 	boundary := p.Params.Get("boundary")
+	_, rest, found := cutBoundary(p.body, boundary)
 	if !found.ok {
 		// A multipart must not be encoded, but some are.
 		m.repair("missing boundary")
-		body = p.Bytes()
+		body := p.Bytes()
 		boundary = guessBoundary(body)
 		if _, rest, found = cutBoundary(body, boundary); !found.ok {
 			p.Type = "text/plain"
@@ -244,5 +266,5 @@ func (p *Part) Disposition() (disposition, filename string) {
 	if filename == "" {
 		filename = p.Params.Get("name")
 	}
-	return disposition, strings.TrimSpace(DecodeWords(filename))
+	return disposition, strings.TrimSpace(decodeWords(filename))
 }

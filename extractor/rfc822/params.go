@@ -5,12 +5,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"chiusa/extractor/plaintext"
 )
 
 const maxParams = 200
 
 // Params are the parameters of a Content-Type or Content-Disposition field.
-type Params []Field
+type Params []param
+
+type param struct{ name, value string }
 
 // parseParams splits "value; name=value; …". Unlike mime.ParseMediaType it takes
 // values that should have been quoted, missing semicolons and repeated names.
@@ -32,7 +36,7 @@ func parseParams(s string) (value string, params Params) {
 		name = name[strings.LastIndexAny(name, "; \t),")+1:]
 		var text string
 		text, s = cutParamValue(strings.TrimLeft(rest, " \t"), strings.Contains(strings.ToLower(name), "name"))
-		params = append(params, Field{name, text})
+		params = append(params, param{name, text})
 	}
 	return strings.ToLower(strings.Trim(value, `"'`)), params
 }
@@ -115,13 +119,16 @@ func (ps Params) Get(name string) string {
 	}
 	var pieces []piece
 	for _, p := range ps {
-		if base, suffix, found := strings.Cut(p.Name, "*"); found && strings.EqualFold(base, name) {
+		if base, suffix, found := strings.Cut(p.name, "*"); found && strings.EqualFold(base, name) {
 			index, _ := strconv.Atoi(strings.TrimSuffix(suffix, "*"))
-			pieces = append(pieces, piece{index, strings.HasSuffix(p.Name, "*"), p.Value})
+			pieces = append(pieces, piece{index, strings.HasSuffix(p.name, "*"), p.value})
 		}
 	}
 	if len(pieces) == 0 {
-		return Header(ps).Get(name)
+		if i := slices.IndexFunc(ps, func(p param) bool { return strings.EqualFold(p.name, name) }); i >= 0 {
+			return strings.TrimSpace(ps[i].value)
+		}
+		return ""
 	}
 	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.index, b.index) })
 	pieces = slices.CompactFunc(pieces, func(a, b piece) bool { return a.index == b.index })
@@ -135,8 +142,7 @@ func (ps Params) Get(name string) string {
 		if fields := strings.SplitN(p.text, "'", 3); i == 0 && len(fields) == 3 {
 			charset, p.text = fields[0], fields[2]
 		}
-		data = append(data, unescape(p.text, '%')...)
+		data = append(data, unescapePercent(p.text)...)
 	}
-	text, _ := DecodeCharset(data, charset)
-	return text
+	return plaintext.Decode(data, cmp.Or(charset, "utf-8"))
 }

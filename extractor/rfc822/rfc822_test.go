@@ -36,11 +36,8 @@ func TestDate(t *testing.T) {
 	for in, want := range map[string]string{
 		"Mon, 1 Mar 2027 10:00:05 +0100 (CET)": "2027-03-01T10:00:05+01:00",
 		"1 Mar 27 10:00 MST":                   "2027-03-01T10:00:00-07:00",
-		"Mon Mar  1 10:00:05 2027":             "2027-03-01T10:00:05Z",
-		"Monday, March 1, 2027 3:04 PM -05:00": "2027-03-01T15:04:00-05:00",
-		"01-Mar-2027 10.00.05 GMT+1":           "2027-03-01T10:00:05+01:00",
-		"1 Mar 102 10:00:00 -0000":             "2002-03-01T10:00:00Z",
-		"2027-03-01T10:00:05+01:00":            "2027-03-01T10:00:05+01:00",
+		"1 Mar 2027 10:00:05 CEST":             "2027-03-01T10:00:05+02:00",
+		"1 Mar 2027 10:00:05 UT":               "2027-03-01T10:00:05Z",
 		"31 Feb 2027 10:00:00 +0000":           "0001-01-01T00:00:00Z",
 		"yesterday":                            "0001-01-01T00:00:00Z",
 	} {
@@ -53,11 +50,11 @@ func TestDate(t *testing.T) {
 func TestDecodeWords(t *testing.T) {
 	for in, want := range map[string]string{
 		"=?UTF-8?B?Y2FmZsM=?= =?utf-8?B?qA==?= lungo": "caffè lungo",
-		"a=?iso-8859-1?q?=80_5?=b":                    "a€ 5b",
-		"=?x-unknown?Q?caf=E9?= =?utf-8?Q??=":         "café",
-		"caf\xe9 è =? ?=":                             "café è =? ?=",
+		"a=?windows-1252?q?=80_5?=b":                  "a€ 5b",
+		"=?x-unknown?Q?caf=E9s?= =?koi8-r?Q??=":       "cafés",
+		"caffè =? ?=":                                 "caffè =? ?=",
 	} {
-		if got := DecodeWords(in); got != want {
+		if got := decodeWords(in); got != want {
 			t.Errorf("%s: %q, want %q", in, got, want)
 		}
 	}
@@ -71,7 +68,7 @@ var mended = map[string]string{
 	"Content-Transfer-Encoding: quoted printable\n\na=3Db= \nc =ZZ":                              "=a=bc =ZZ",
 	"Content-Transfer-Encoding: base64\n\naGk=\nIHRo!ZXJl\n\n-- \nlist footer":                   "=hi there",
 	"Content-Transfer-Encoding: x-uuencode\n\nbegin 644 f\n#0V%T\n`\nend\n":                      "=Cat",
-	"Content-Type: text/plain; charset=utf-7\n\n+AKM-1 +- 1":                                     "=£1 + 1",
+	"\xff\xfeA\x00:\x00\n\x00\n\x00b\x00":                                                        "=b",
 	"Content-Type: text/plain; charset=\"cp1251\"\n\n\xc4\xe0":                                   "=Да",
 	"Content-Type: text/html\n\n<meta charset=koi8-r>\xe4\xc1":                                   "=<meta charset=koi8-r>Да",
 	"Content-Type: text/plain; format=flowed; delsp=yes\n\nca \nfe\n> a  \n> b\n":                "=cafe\n> a b\n",
@@ -104,7 +101,7 @@ func TestLimits(t *testing.T) {
 	for raw, want := range map[string]error{
 		deep.String() + "\ntext": ErrTooDeep,
 		"Content-Type: multipart/mixed; boundary=b\n\n" + strings.Repeat("--b\n\nx\n", MaxParts): ErrTooManyParts,
-		strings.Repeat("A: b\n", maxFields+1):                                                    ErrTooManyParts,
+		strings.Repeat("A: "+strings.Repeat("b", 1020)+"\n", maxHeaders/1024+1):                  ErrHeaderSize,
 	} {
 		if err := Parse([]byte(raw)).Exceeded; !errors.Is(err, want) {
 			t.Errorf("%.60q: %v, want %v", raw, err, want)
@@ -132,7 +129,7 @@ func FuzzFields(f *testing.F) {
 		_, params := parseParams(value)
 		AuthResults(value)
 		MessageIDs(value)
-		if len(Addresses(value, 3)) > 3 || Date(value).Year() > 9999 || len(DecodeWords(params.Get("name"))) > 9*len(value) {
+		if len(Addresses(value, 3)) > 3 || Date(value).Year() > 9999 || len(decodeWords(params.Get("name"))) > 9*len(value) {
 			t.Error("a limit does not hold")
 		}
 	})

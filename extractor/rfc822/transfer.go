@@ -85,11 +85,11 @@ func decodeQuotedPrintable(src []byte) []byte {
 	}
 }
 
-// unescape decodes pairs of hex digits that follow mark.
-func unescape(s string, mark byte) []byte {
+// unescapePercent, unlike url.PathUnescape, leaves a malformed escape as it stands.
+func unescapePercent(s string) []byte {
 	out := make([]byte, 0, len(s))
 	for i := 0; i < len(s); i++ {
-		if s[i] == mark && i+2 < len(s) && isHex(s[i+1]) && isHex(s[i+2]) {
+		if s[i] == '%' && i+2 < len(s) && isHex(s[i+1]) && isHex(s[i+2]) {
 			out = append(out, unhex(s[i+1])<<4|unhex(s[i+2]))
 			i += 2
 		} else {

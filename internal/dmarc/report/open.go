@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"chiusa/extractor/plaintext"
 	"chiusa/extractor/rfc822"
 )
 
@@ -209,6 +210,5 @@ func toUTF8(data []byte) []byte {
 		}
 		charset = words[0]
 	}
-	text, _ := rfc822.DecodeCharset(data, charset)
-	return []byte(strings.TrimPrefix(text, bom))
+	return []byte(plaintext.Decode(data, charset))
 }
