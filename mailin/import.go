@@ -29,7 +29,7 @@ func (s *Store) Add(ctx context.Context, raw []byte) (Message, error) {
 	return s.Get(ctx, r.id)
 }
 
-// Import stores the messages of .eml files, mbox files and Maildirs, and of
+// Import stores the messages of .eml and .emlx files, mbox files and Maildirs, and of
 // folders that hold them. A file that cannot be read does not stop the rest: it
 // is counted, and named in the error. progress may be nil.
 //

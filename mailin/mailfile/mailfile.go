@@ -1,8 +1,10 @@
-// Package mailfile reads messages out of .eml files, mbox files and Maildirs,
-// one at a time. It finds where each begins and ends, and parses none.
+// Package mailfile reads messages out of .eml and .emlx files, mbox files and
+// Maildirs, one at a time. It finds where each begins and ends, and parses none.
 //
-// Lines come out ending in CRLF, as they do over IMAP, so that a message has
-// the same bytes however it was saved.
+// A message has the same bytes however it was saved: its lines come out ending
+// in CRLF, as they do over IMAP, and without the notes that an mbox's writer put
+// before them. That, and reading on past a message of any size, is why no mbox
+// library is used.
 package mailfile
 
 import (
@@ -16,18 +18,21 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
+const bufferSize = 64 << 10
+
 // Message is one message of a file.
 type Message struct {
 	Raw []byte
 	// Size is more than len(Raw) if the message is over the limit.
 	Size int64
-	// Archived marks a message from an mbox or a Maildir.
+	// Archived marks a message from an mbox, a Maildir or Apple Mail's store.
 	Archived bool
 }
 
@@ -38,7 +43,7 @@ type Limits struct{ Size, Head int64 }
 // names one file, and the rest follow.
 func Read(path string, limits Limits) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
-		r := reader{limits: limits, yield: yield, lines: bufio.NewReaderSize(nil, 64<<10)}
+		r := reader{limits: limits, yield: yield, bytes: bufio.NewReaderSize(nil, bufferSize), lines: bufio.NewReaderSize(nil, bufferSize)}
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
 			r.file(path, named)
 		} else if r.folder(path); !r.yielded {
@@ -51,7 +56,7 @@ func Read(path string, limits Limits) iter.Seq2[Message, error] {
 type origin int
 
 const (
-	named     origin = iota // by the user: mail, whatever it is called
+	named     origin = iota // by the user: mail if it is called so or begins as mail
 	inFolder                // mail if it is called so or begins as an mbox
 	inMaildir               // one message
 )
@@ -60,7 +65,8 @@ type reader struct {
 	limits           Limits
 	yield            func(Message, error) bool
 	yielded, stopped bool
-	lines            *bufio.Reader
+	// The buffers before and after decoding serve file after file.
+	bytes, lines *bufio.Reader
 }
 
 func (r *reader) emit(m Message, err error) {
@@ -135,37 +141,83 @@ func (r *reader) file(path string, from origin) {
 	}
 }
 
+// split tells a file's format by its name and its start, and yields its messages.
 func (r *reader) split(file io.Reader, extension string, from origin) error {
-	r.lines.Reset(file)
-	lines := r.lines
-	start, _ := lines.Peek(1024)
-	if len(start) > 0 && start[0] >= 0xEF {
-		lines = bufio.NewReaderSize(transform.NewReader(lines, unicode.BOMOverride(transform.Nop)), lines.Size())
-		start, _ = lines.Peek(1024)
+	r.bytes.Reset(file)
+	r.lines.Reset(transform.NewReader(r.bytes, unicode.BOMOverride(transform.Nop)))
+	if extension == ".emlx" {
+		return r.appleMessage()
+	}
+	start, err := r.lines.Peek(min(1024, r.lines.Size()))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
 	}
 	start = bytes.TrimLeft(start, "\r\n")
 	firstLine, _, _ := bytes.Cut(start, []byte("\n"))
-	hasSeparator := bytes.HasPrefix(start, []byte("From ")) && !bytes.HasPrefix(bytes.TrimLeft(start[4:], " "), []byte(":"))
+	hasSeparator := bytes.HasPrefix(start, []byte("From ")) && !isHeader(firstLine)
 	calledMbox := extension == ".mbox" || extension == ".mbx"
-	isMbox := from != inMaildir && extension != ".eml" && hasSeparator && (calledMbox || isSeparator(firstLine))
+	isOne := from == inMaildir || extension == ".eml"
+	isMbox := !isOne && hasSeparator && (calledMbox || isSeparator(firstLine))
 	switch {
-	case from == inFolder && !isMbox && !calledMbox && extension != ".eml":
-		return nil
-	case len(start) == 0 && calledMbox:
+	case from == inFolder && !isOne && !isMbox && !calledMbox, len(start) == 0 && calledMbox:
 		return nil
 	case len(start) == 0:
-		if _, err := lines.Peek(1); err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
 		return errors.New("it is empty")
 	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\x1f\x8b")):
 		return errors.New("it is a compressed archive; unpack it first")
 	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")), bytes.HasPrefix(start, []byte("!BDN")):
 		return errors.New("it is in one of Outlook's own formats; export it as .eml or mbox")
+	case bytes.HasPrefix(start, []byte("F\x00r\x00")), bytes.HasPrefix(start, []byte("\x00F\x00r")):
+		return errors.New("it is UTF-16 without a byte order mark; save it as UTF-8")
 	case hasSeparator && bytes.ContainsRune(bytes.TrimSpace(firstLine), '\r'):
 		return errors.New("its lines end in CR alone; convert them to LF or CRLF")
 	case calledMbox && !hasSeparator:
 		return errors.New(`it does not begin with a "From " line, as an mbox does; if it is one message, name it .eml`)
+	case !isOne && !hasSeparator && !isHeader(firstLine):
+		return errors.New("it does not begin as mail does; if it is a message, name it .eml")
+	case isMbox:
+		return r.mbox(separatorLike(firstLine))
 	}
-	return r.messages(lines, hasSeparator, isMbox, isMbox || from == inMaildir)
+	return r.single(r.lines, hasSeparator, from == inMaildir)
+}
+
+// isHeader reports whether a line begins with a field's name and a colon.
+func isHeader(line []byte) bool {
+	name, _, found := bytes.Cut(line, []byte(":"))
+	name = bytes.TrimRight(name, " ")
+	return found && len(name) > 0 && !bytes.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+// appleMessage reads an .emlx file: a line with a length, a message of that
+// length, and Apple Mail's notes on it.
+func (r *reader) appleMessage() error {
+	line, _ := r.lines.ReadSlice('\n')
+	length, err := strconv.ParseInt(string(bytes.TrimSpace(line)), 10, 64)
+	if err != nil || length <= 0 {
+		return errors.New("it does not begin with a length, as an .emlx file does")
+	}
+	return r.single(bufio.NewReader(io.LimitReader(r.lines, length)), false, true)
+}
+
+// single yields the one message of a file.
+func (r *reader) single(lines *bufio.Reader, skipSeparator, archived bool) error {
+	m := builder{limits: r.limits}
+	for p, err := range pieces(lines) {
+		switch {
+		case err != nil:
+			return err
+		case skipSeparator && !p.isEmptyLine():
+			skipSeparator = !p.endsLine
+		default:
+			m.add(p)
+		}
+	}
+	r.emitBuilt(m, archived)
+	return nil
+}
+
+func (r *reader) emitBuilt(m builder, archived bool) {
+	if m.size > 0 {
+		r.emit(Message{Raw: m.raw, Size: m.size, Archived: archived}, nil)
+	}
 }

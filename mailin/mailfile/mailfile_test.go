@@ -56,6 +56,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"no-gap", separator + one + separator + one, []string{one, one}},
 		{"Takeout.mbox", "From 1790@xxx Tue Mar 05 09:00:01 +0000 2024\n" + one + ">From x\n>>From y\n\n", []string{one + "From x\n>From y\n"}},
 		{"Inbox", "From - Tue Mar 05 09:00:01 2024\n" + one + "\nFrom \n" + one, []string{one, one}},
+		{"All mail.mbox", "From 1790@xxx Tue Mar 05 09:00:01 +0000 2024\nX-GM-THRID: 1790\nX-Gmail-Labels: Inbox,\n Opened\n" + one + "\n", []string{one}},
+		{"Thunderbird", "From - Tue Mar 05 09:00:01 2024\nX-Account-Key: a1\nX-Mozilla-Status: 0009\n" + two +
+			"From - Tue Mar 05 09:00:02 2024\nX-Mozilla-Status: 0001\nX-Mozilla-Status2: 00000000\nX-Mozilla-Keys:    \n" + one, []string{one}},
+		{"claims-deletion.mbox", separator + "Received: x\nX-Mozilla-Status: 0008\n" + one, []string{"Received: x\nX-Mozilla-Status: 0008\n" + one}},
+		{"iso-dates.mbox", "From bea 2024-03-05 09:00:01\n" + two + "\nFrom bea 2024-03-06 09:00:01\n" + one, []string{two, one}},
 		{"empty.mbox", "", nil},
 	} {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf(tt.content))
@@ -72,8 +77,9 @@ func TestFolders(t *testing.T) {
 	got, problems := read(t, ".", map[string]string{
 		"Maildir/cur/1": "1: a\n", "Maildir/new/2": "2: a\n", "Maildir/.Sent/cur/3": "3: a\n", "export/4.eml": "4: a\n", "export/mbox": separator + "5: a\n",
 		"Maildir/tmp/half.eml": "x", "Maildir/dovecot-uidlist": "x", "Maildir/cur/.DS_Store": "x", "export/notes.txt": "From me to you\n", "export/empty.eml": "",
+		"Apple.mbox/Messages/6.emlx": "5         \n6: a\n<?xml?><plist/>\n", "Apple.mbox/table_of_contents": "\x00\r\xba", "Inbox.msf": "// <!-- <mdb:mork:z",
 	})
-	if slices.Sort(got); strings.Join(got, "") != crlf("1: a\n2: a\n3: a\n4: a\n5: a\n") || len(problems) != 1 || !strings.Contains(problems[0], `empty.eml": it is empty`) {
+	if slices.Sort(got); strings.Join(got, "") != crlf("1: a\n2: a\n3: a\n4: a\n5: a\n6: a\n") || len(problems) != 1 || !strings.Contains(problems[0], `empty.eml": it is empty`) {
 		t.Errorf("read %q, %q", got, problems)
 	}
 }
@@ -81,11 +87,11 @@ func TestFolders(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	files := map[string]string{
 		"takeout.zip": "PK\x03\x04", "a.msg": "\xd0\xcf\x11\xe0", "photos/a.jpg": "x",
-		"a.mbox": one, "mac.mbox": strings.ReplaceAll(separator+one, "\n", "\r"),
+		"Inbox.msf": "// <!-- <mdb:mork:z", "a.emlx": one, "a.mbox": one, "mac.mbox": strings.ReplaceAll(separator+one, "\n", "\r"),
 	}
 	for path, want := range map[string]string{
 		"takeout.zip": "unpack it", "a.msg": "Outlook", "photos": "holds no .eml", "absent.eml": "absent.eml",
-		"a.mbox": "does not begin", "mac.mbox": "CR alone",
+		"Inbox.msf": "as mail does", "a.emlx": "length", "a.mbox": "does not begin", "mac.mbox": "CR alone",
 	} {
 		if got, problems := read(t, path, files); got != nil || len(problems) != 1 || !strings.Contains(problems[0], want) {
 			t.Errorf("%s: %q, %q", path, got, problems)
@@ -95,7 +101,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 
 // split reads with a buffer so small that most lines come in pieces.
 func split(t *testing.T, file string, limits Limits) (messages []Message) {
-	r := reader{limits: limits, lines: bufio.NewReaderSize(nil, 64), yield: func(m Message, _ error) bool {
+	r := reader{limits: limits, bytes: bufio.NewReader(nil), lines: bufio.NewReaderSize(nil, 64), yield: func(m Message, _ error) bool {
 		messages = append(messages, m)
 		return true
 	}}
