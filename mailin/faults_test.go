@@ -35,7 +35,7 @@ func TestFaultyServers(t *testing.T) {
 			return ""
 		}
 	}
-	var responses atomic.Int32
+	var responses, forgetful atomic.Int32
 	server := testenv.StartDovecot(t)
 	for i, tt := range []struct {
 		name     string
@@ -72,6 +72,12 @@ func TestFaultyServers(t *testing.T) {
 		}}, 0},
 		{"falls silent once", faults{answer: spoil(seventh, 1, func(r string) string { return r[:60] + fallSilent })}, 0},
 		{"throttles", faults{command: refuse(" FETCH ", 3, "BAD Request is throttled. Suggested Backoff Time: 20 milliseconds")}, 0},
+		{"forgets the session", faults{command: func(line string, before []string) string {
+			if strings.Contains(line, " FETCH ") && (forgetful.CompareAndSwap(0, 1) || strings.Contains(before[len(before)-1], " FETCH ") && forgetful.Load() == 1) {
+				return "BAD User is authenticated but not connected."
+			}
+			return ""
+		}}, 0},
 		{"always drops in one message", faults{answer: spoil(seventh, -1, cutOff)}, 1},
 		{"always leaves one out", faults{answer: spoil(seventh, -1, func(string) string { return "" })}, 1},
 		{"one body is NIL", faults{answer: spoil(seventh, -1, rewrite(`(?s)\{\d+\}.*`, "NIL)\r\n"))}, 1},
@@ -173,5 +179,27 @@ func TestARestlessServerIsNotHammered(t *testing.T) {
 	time.Sleep(300 * time.Millisecond)
 	if idles := proxy.count(" IDLE"); idles != 8 {
 		t.Errorf("IDLE was sent %d times", idles)
+	}
+}
+
+func TestAMessageDeletedDuringASyncIsNoFailure(t *testing.T) {
+	t.Parallel()
+	server, s := testenv.StartDovecot(t), newStore(t)
+	proxy := startProxy(t, server.Address, &faults{})
+	server.Deliver(ada, "INBOX", letters(1, 2)...)
+	must(s.AddMailbox(t.Context(), adasMailbox(proxy.address)))
+	proxy.set(&faults{answer: spoil("* SEARCH 1 2", 1, rewrite("1 2", "1 2 3"))})
+	wantSync(t, s, Tally{Added: 2})
+	if ins, outs := proxy.count(" LOGIN "), proxy.count(" LOGOUT"); outs != ins {
+		t.Errorf("signed in %d times, and out %d times", ins, outs)
+	}
+}
+
+func TestAnEndlessFolderIsRefused(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartDovecot(t)
+	proxy := startProxy(t, server.Address, &faults{answer: rewrite(`^\* SEARCH.*`, `* ESEARCH (TAG "") UID ALL 1:4000000000`+"\r")})
+	if _, err := newStore(t).AddMailbox(t.Context(), adasMailbox(proxy.address)); err == nil || !strings.Contains(err.Error(), "over 20 million") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/emersion/go-imap/v2"
 
-	"chiusa/internal/db"
 	"chiusa/mailin/account"
 )
 
@@ -54,6 +53,12 @@ func (f *folderFetch) run(ctx, intakeCtx context.Context) error {
 	for f.lastFruit = time.Now(); len(f.queue) > 0; {
 		next := f.queue[0]
 		f.queue = f.queue[1:]
+		if f.historyWaits.Load() {
+			next.uids = slices.DeleteFunc(slices.Clone(next.uids), func(uid imap.UID) bool { return uid <= f.plan.History })
+			if len(next.uids) == 0 {
+				continue
+			}
+		}
 		if err := f.persist(ctx, f.reopen); err != nil {
 			return err
 		}
@@ -76,7 +81,9 @@ func (f *folderFetch) run(ctx, intakeCtx context.Context) error {
 		}
 		if len(missing) < len(next.uids) {
 			f.fruitless, f.throttles, f.lastFruit = 0, 0, time.Now()
-			if f.undatedOnly++; !options.Undated {
+			if options.Undated {
+				f.undatedOnly++
+			} else {
 				f.undatedOnly = 0
 			}
 		} else {
@@ -92,6 +99,9 @@ func (f *folderFetch) run(ctx, intakeCtx context.Context) error {
 	return nil
 }
 
+// errStalled is also how Gmail's quota can look: go-imap drops the BYE that names it.
+var errStalled = errors.New("the server no longer hands over the messages")
+
 // errNotSent is also what becomes of a message deleted since it was listed.
 var errNotSent = errors.New("the server lists it but sends nothing")
 
@@ -99,10 +109,12 @@ func (f *folderFetch) reopen() error {
 	if f.open == f.plan.folder.Name {
 		return nil
 	}
+	f.open = ""
 	opened, err := f.session.Examine(f.plan.folder.Name)
-	if f.open = ""; err != nil {
+	if err != nil {
 		return err
-	} else if opened.Validity != f.plan.Validity {
+	}
+	if opened.Validity != f.plan.Validity {
 		return errRenumbered
 	}
 	f.open = f.plan.folder.Name
@@ -112,7 +124,7 @@ func (f *folderFetch) reopen() error {
 // recover queues again what a command left out, of the number it asked for.
 func (f *folderFetch) recover(ctx context.Context, left request, asked int, failure error) error {
 	if f.fruitless >= maxFruitless || time.Since(f.lastFruit) > maxFruitlessFor {
-		return fmt.Errorf("the server no longer hands over the messages of %q: %w", f.plan.folder.Name, failure)
+		return fmt.Errorf("%w of %q: %w", errStalled, f.plan.folder.Name, failure)
 	}
 	if throttled, ok := errors.AsType[*account.Throttled](failure); ok {
 		if err := f.pauseFor(ctx, throttled, f.throttles); err != nil {
@@ -127,8 +139,9 @@ func (f *folderFetch) recover(ctx context.Context, left request, asked int, fail
 	suspect, rest := request{uids: left.uids[:1]}, left.uids[1:]
 	switch {
 	case asked == 1 && left.tries+1 == triesAlone:
-		times := f.withheld[f.plan.place(left.uids[0])].times
-		f.withheld[f.plan.place(left.uids[0])] = setback{times + 1, time.Now().Add(backOff(f.store.options.Poll, times, time.Hour)), failure}
+		place := f.plan.place(left.uids[0])
+		times := f.withheld[place].times
+		f.withheld[place] = setback{times: times + 1, until: time.Now().Add(backOff(f.store.options.Poll, times, time.Hour)), err: failure}
 		return nil
 	case asked == 1:
 		suspect.tries = left.tries + 1
@@ -144,83 +157,7 @@ func (f *folderFetch) recover(ctx context.Context, left request, asked int, fail
 	if f.queue = slices.Insert(f.queue, 0, suspect); f.session != nil {
 		return nil
 	}
-	return sleep(ctx, f.store.options.Pause*time.Duration(min(f.fruitless, 20))/10)
-}
-
-// persist runs step with a session. It connects again, a few times, after a
-// dropped connection or a request to slow down.
-func (y *syncer) persist(ctx context.Context, step func() error) error {
-	const attempts, within = 6, 15 * time.Second
-	start, wasReached := time.Now(), y.reached
-	for attempt := 0; ; attempt++ {
-		err := y.connect(ctx)
-		restarting := err != nil && wasReached && !errors.Is(err, account.ErrSignIn)
-		if err == nil {
-			err = step()
-		}
-		throttled, isThrottled := errors.AsType[*account.Throttled](err)
-		if !isThrottled && !restarting && !errors.Is(err, account.ErrDisconnected) {
-			return err
-		}
-		y.hangUp()
-		switch {
-		case attempt == attempts, !isThrottled && time.Since(start) > within:
-			y.reached = false
-			return err
-		case isThrottled:
-			err = y.pauseFor(ctx, throttled, attempt)
-		default:
-			err = sleep(ctx, backOff(y.store.options.Pause/10, attempt, time.Minute))
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (y *syncer) connect(ctx context.Context) error {
-	if y.session != nil {
-		return nil
-	}
-	a, err := y.store.Account(ctx, y.mailbox.Name)
-	if err == nil {
-		y.session, err = a.DialIMAP(ctx)
-	}
-	y.reached = y.reached || err == nil
-	return err
-}
-
-func (y *syncer) hangUp() {
-	if y.session != nil {
-		y.session.Close()
-	}
-	y.session, y.open = nil, ""
-}
-
-// pauseFor waits as the server asks, and says so where the owner will see it.
-func (y *syncer) pauseFor(ctx context.Context, throttled *account.Throttled, times int) error {
-	y.hangUp()
-	wait := max(throttled.Wait, backOff(y.store.options.Pause, times, 5*time.Minute))
-	y.store.options.Log.Warn("pausing the sync", "mailbox", y.mailbox.Name, "for", wait, "because", throttled)
-	if err := y.write(ctx, func(h *Health) {
-		h.Failing = true
-		h.noteError(fmt.Errorf("paused for %s: %w", wait, throttled))
-	}, func(*db.Tx) error { return nil }); err != nil {
-		return err
-	}
-	return sleep(ctx, wait)
-}
-
-// backOff doubles a first pause for each failure before.
-func backOff(first time.Duration, failures int, most time.Duration) time.Duration {
-	return min(first<<min(failures, 20), most)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
+	// The server hung up: dial again at once, and more slowly if it keeps doing so.
+	pause := f.store.options.Pause
+	return sleep(ctx, min(time.Duration(f.fruitless)*pause/10, 2*pause))
 }

@@ -3,6 +3,7 @@ package mailin
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"chiusa/internal/db"
@@ -31,13 +32,19 @@ func (s *Store) messagesFrom(ctx context.Context, q db.Querier, sender string) (
 	// The index goes by hashes, which is not enough to delete by.
 	err = db.Each(ctx, q, func(row db.Row) error {
 		m, err := scanMessage(row)
-		from := m.Card.From
-		if from.Address == sender || sender[0] == '@' && strings.HasSuffix("."+from.Domain(), "."+sender[1:]) {
+		if isFrom(m.Card.From.Address, sender) {
 			ids, seqs = append(ids, m.ID), append(seqs, m.seq)
 		}
 		return err
 	}, `SELECT `+messageColumns+` FROM messages m WHERE workspace = $1 AND seq IN `+numberList+` ORDER BY seq`, db.JSON(matches.Take(len(matches))))
 	return ids, seqs, err
+}
+
+// isFrom reports whether an address is the sender, or at the sender's domain.
+func isFrom(address, sender string) bool {
+	sender = strings.ToLower(strings.TrimSpace(sender))
+	domain, isDomain := strings.CutPrefix(sender, "@")
+	return address == sender || isDomain && (strings.HasSuffix(address, sender) || strings.HasSuffix(address, "."+domain))
 }
 
 // Forget removes the bytes, cards and words of all messages from a sender, as
@@ -49,6 +56,11 @@ func (s *Store) Forget(ctx context.Context, sender string) (ids []string, err er
 		if ids, seqs, err = s.messagesFrom(ctx, tx, sender); err != nil {
 			return err
 		}
+		addresses, err := db.Values[string](ctx, tx, `SELECT address FROM correspondents WHERE workspace = $1`)
+		if err != nil {
+			return err
+		}
+		addresses = slices.DeleteFunc(addresses, func(address string) bool { return !isFrom(address, sender) })
 		for _, step := range []struct {
 			statement string
 			argument  any
@@ -57,7 +69,7 @@ func (s *Store) Forget(ctx context.Context, sender string) (ids []string, err er
 			{`DELETE FROM message_parts WHERE workspace = $1 AND id IN (SELECT value FROM json_each($2))`, db.JSON(ids)},
 			{`DELETE FROM message_bodies WHERE workspace = $1 AND seq IN ` + numberList, db.JSON(seqs)},
 			{`DELETE FROM messages WHERE workspace = $1 AND seq IN ` + numberList, db.JSON(seqs)},
-			{`DELETE FROM correspondents WHERE workspace = $1 AND address = $2`, plainText(strings.ToLower(strings.TrimSpace(sender)))},
+			{`DELETE FROM correspondents WHERE workspace = $1 AND address IN (SELECT value FROM json_each($2))`, db.JSON(addresses)},
 			{`UPDATE mail_totals SET messages = messages - $2 WHERE workspace = $1`, len(ids)},
 		} {
 			if err := tx.Exec(ctx, step.statement, step.argument); err != nil {

@@ -20,13 +20,43 @@ type Health struct {
 	Withheld int `json:"withheld,omitempty"`
 	// Progress is zero unless a long sync is under way, or was cut short.
 	Progress Progress `json:"progress,omitzero"`
+	Ration   Ration   `json:"ration,omitzero"`
 }
+
+// Ration keeps a first sync within a provider's daily limit on downloads. Only
+// old mail waits for it.
+type Ration struct {
+	// Taken counts the bytes fetched since the last wait began.
+	Taken int64 `json:"taken"`
+	// Resumes is when that wait ends.
+	Resumes time.Time `json:"resumes,omitzero"`
+}
+
+func (r *Ration) take(batch []*record, daily int64) {
+	if daily == 0 {
+		return
+	}
+	for _, fetched := range batch {
+		r.Taken += fetched.size
+	}
+	if r.Taken >= daily {
+		*r = Ration{Resumes: time.Now().Add(24 * time.Hour).UTC()}
+	}
+}
+
+func (r Ration) spent() bool { return time.Now().Before(r.Resumes) }
+
+// Postponed reports whether the rest of a first sync waits for the Ration.
+func (h Health) Postponed() bool { return h.Ration.spent() && h.Progress.Done < h.Progress.Total }
 
 // String says it in a line.
 func (h Health) String() string {
 	switch {
 	case h.Failing:
 		return "failing: " + h.LastError
+	case h.Postponed():
+		return fmt.Sprintf("ok, but %d older messages wait until %s, as the provider limits a day's downloads",
+			h.Progress.Total-h.Progress.Done, h.Ration.Resumes.Local().Format("2006-01-02 15:04"))
 	case h.Progress.Done < h.Progress.Total:
 		return "syncing: " + h.Progress.String()
 	case h.LastSuccess.IsZero():
@@ -41,13 +71,19 @@ func (h *Health) noteError(err error) {
 	h.LastError, h.LastErrorAt = plainText(err.Error()), time.Now().UTC()
 }
 
-// changeHealth fails with errReplaced if the mailbox is no longer m, which
-// keeps the rest of the transaction from being stored in its name.
-func changeHealth(ctx context.Context, tx *db.Tx, m Mailbox, change func(*Health)) error {
+// sameMailbox returns m as it is now. It fails with errReplaced if another has
+// taken its name, which keeps the rest of the transaction from being stored.
+func sameMailbox(ctx context.Context, tx *db.Tx, m Mailbox) (Mailbox, error) {
 	current, err := readMailbox(ctx, tx, m.Name)
 	if errors.Is(err, ErrNoMailbox) || err == nil && current.revision != m.revision {
-		return errReplaced
-	} else if err != nil {
+		return current, errReplaced
+	}
+	return current, err
+}
+
+func changeHealth(ctx context.Context, tx *db.Tx, m Mailbox, change func(*Health)) error {
+	current, err := sameMailbox(ctx, tx, m)
+	if err != nil {
 		return err
 	}
 	change(&current.Health)
@@ -82,35 +118,4 @@ func (s *Store) report(ctx context.Context, m Mailbox, outcomes ...outcome) erro
 			}
 		})
 	})
-}
-
-// Progress says how far a sync or an import has come.
-type Progress struct {
-	Done int `json:"done"`
-	// Total is zero if it is not known.
-	Total     int     `json:"total"`
-	PerSecond float64 `json:"per_second"`
-}
-
-func progressSince(start time.Time, done, total int) Progress {
-	return Progress{done, total, float64(done) / max(time.Since(start).Seconds(), 0.001)}
-}
-
-// Left estimates the time to go, or returns zero.
-func (p Progress) Left() time.Duration {
-	if p.PerSecond <= 0 || p.Total <= p.Done {
-		return 0
-	}
-	return time.Duration(float64(p.Total-p.Done)/p.PerSecond+1) * time.Second
-}
-
-// String is such as "1200 of 40000 messages, 800 a second, 49s left".
-func (p Progress) String() string {
-	switch {
-	case p.Total == 0:
-		return fmt.Sprintf("%d messages, %.0f a second", p.Done, p.PerSecond)
-	case p.Left() == 0:
-		return fmt.Sprintf("%d of %d messages", p.Done, p.Total)
-	}
-	return fmt.Sprintf("%d of %d messages, %.0f a second, %s left", p.Done, p.Total, p.PerSecond, p.Left())
 }

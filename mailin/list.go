@@ -53,6 +53,12 @@ type Page struct {
 	Next string
 }
 
+// Searches reports whether the filter asks what mail says, beyond when it came
+// and whether it is handled. Even an empty answer to such a filter tells something.
+func (f Filter) Searches() bool {
+	return f != Filter{Since: f.Since, Unhandled: f.Unhandled, Mailbox: f.Mailbox, Limit: f.Limit}
+}
+
 // List returns the messages that pass the filter.
 func (s *Store) List(ctx context.Context, f Filter) (page Page, err error) {
 	before, err := parseCursor(f.Cursor)
@@ -135,6 +141,9 @@ func newestQuery(f Filter, before index.Position, count int) (query string, args
 		ORDER BY ` + received + ` DESC, seq DESC LIMIT $5`, args
 }
 
+// mostCandidates is how many matches of the index are loaded at once.
+const mostCandidates = 512
+
 const numberList = `(SELECT CAST(value AS BIGINT) FROM json_each($2))`
 
 func (s *Store) search(ctx context.Context, q db.Querier, f Filter, before index.Position, count int) ([]Message, error) {
@@ -146,7 +155,7 @@ func (s *Store) search(ctx context.Context, q db.Querier, f Filter, before index
 		return found, nil
 	}
 	matches, err := s.finder.Find(ctx, q, append(sender, index.Distinct(words)...), f.Since.Unix(), before)
-	for take := count; err == nil && len(matches) > 0 && len(found) < count; take = min(2*take, 512) {
+	for take := count; err == nil && len(matches) > 0 && len(found) < count; take = min(2*take, mostCandidates) {
 		var candidates []Message
 		where, args := f.conditions(db.JSON(matches.Take(take)))
 		candidates, err = db.All(ctx, q, scanMessage, `SELECT `+messageColumns+` FROM json_each($2) j CROSS JOIN messages m

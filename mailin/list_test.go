@@ -3,6 +3,7 @@ package mailin
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -133,4 +134,21 @@ func TestListingsUseTheirIndexes(t *testing.T) {
 			t.Errorf("%+v: %s; want %s", filter, plan, want)
 		}
 	}
+}
+
+// FuzzQuery: whatever is typed as a query would find a message that says just that.
+func FuzzQuery(f *testing.F) {
+	f.Add(`Caffè "due invoice" INV-2024/17 “請求書` + "\xff")
+	f.Fuzz(func(t *testing.T, query string) {
+		text := index.AppendWords(nil, query)
+		words, phrases := parseQuery(query)
+		if !slices.Equal(words, text) {
+			t.Errorf("%q has the words %v as a query, and %v as a text", query, words, text)
+		}
+		for _, phrase := range phrases {
+			if !index.HasPhrase(text, phrase) {
+				t.Errorf("%q lacks its own phrase %v", query, phrase)
+			}
+		}
+	})
 }

@@ -2,12 +2,12 @@ package mailin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"chiusa/internal/db"
 	"chiusa/mailin/account"
@@ -28,8 +28,14 @@ type Settings struct {
 	Since time.Time `json:"since,omitzero"`
 	// Aliases are further addresses of the owner's that reach the mailbox.
 	Aliases []string `json:"aliases,omitempty"`
+	// SenderName goes with the address in the From of replies.
+	SenderName string `json:"sender_name,omitempty"`
 	// AuthServID is as in extractor.Message.
 	AuthServID string `json:"authserv_id,omitempty"`
+}
+
+func (s Settings) syncsInbox() bool {
+	return len(s.Folders) == 0 || slices.ContainsFunc(s.Folders, func(name string) bool { return strings.EqualFold(name, "INBOX") })
 }
 
 // Mailbox describes a connected mailbox. It holds no secret.
@@ -97,6 +103,30 @@ func ownAddresses(ctx context.Context, q db.Querier) (own []string, err error) {
 	return own, err
 }
 
+const maxSenderName = 100 // characters
+
+// SenderName returns the name that replies from a mailbox bear: the one that it
+// was given, or else the one that most of its latest sent mail has. That is a
+// vote since Gmail also files under Sent what merely claims to be from the owner.
+func (s *Store) SenderName(ctx context.Context, m Mailbox) (string, error) {
+	if m.SenderName != "" || m.Address == "" {
+		return m.SenderName, nil
+	}
+	latest, err := s.List(ctx, Filter{From: m.Address, Mailbox: m.Name})
+	votes, chosen := map[string]int{}, ""
+	for _, message := range latest.Messages {
+		name := message.Card.From.Name
+		if !message.Sent || name == "" || utf8.RuneCountInString(name) > maxSenderName {
+			continue
+		}
+		votes[name]++
+		if votes[name] > votes[chosen] {
+			chosen = name
+		}
+	}
+	return chosen, err
+}
+
 // NewMailbox is a mailbox to connect.
 type NewMailbox struct {
 	Name    string
@@ -111,8 +141,12 @@ type NewMailbox struct {
 
 // CheckMailbox reports what AddMailbox would refuse without asking the server.
 func (s *Store) CheckMailbox(ctx context.Context, m *NewMailbox) error {
-	if len(m.Name) == 0 || len(m.Name) > 64 || m.Name[0] == '-' || strings.Trim(strings.ToLower(m.Name), "abcdefghijklmnopqrstuvwxyz0123456789-_.@") != "" {
-		return fmt.Errorf("%q cannot name a mailbox; use up to 64 letters, digits, dots, - and _", m.Name)
+	const longestName, nameCharacters = 64, "abcdefghijklmnopqrstuvwxyz0123456789-_.@+"
+	if m.Name == "" || len(m.Name) > longestName || m.Name[0] == '-' || strings.Trim(strings.ToLower(m.Name), nameCharacters) != "" {
+		return fmt.Errorf("%.80q cannot name a mailbox; use up to %d letters, digits, dots, - and _", m.Name, longestName)
+	}
+	if utf8.RuneCountInString(m.SenderName) > maxSenderName {
+		return fmt.Errorf("the name before the address has over %d characters; shorten it", maxSenderName)
 	}
 	if err := m.Account.Complete(); err != nil {
 		return err
@@ -163,7 +197,8 @@ func (s *Store) AddMailbox(ctx context.Context, m NewMailbox) (Mailbox, error) {
 			return err
 		}
 		if old.URL == added.URL {
-			added.Connected, added.Health.LastSuccess = old.Connected, old.Health.LastSuccess
+			added.Connected = old.Connected
+			added.Health = Health{LastSuccess: old.Health.LastSuccess, Ration: old.Health.Ration}
 		}
 		sealed, err := sealAccount(tx, m.Account)
 		if err != nil {
@@ -188,67 +223,5 @@ func (s *Store) RemoveMailbox(ctx context.Context, name string) error {
 			return err
 		}
 		return tx.Exec(ctx, `DELETE FROM mailboxes WHERE workspace = $1 AND name = $2`, name)
-	})
-}
-
-func sealAccount(q db.Querier, a account.Account) ([]byte, error) {
-	data, err := json.Marshal(a)
-	return q.Seal(data), err
-}
-
-func (s *Store) readAccount(ctx context.Context, name string) (a account.Account, revision string, err error) {
-	sealed, err := db.One(ctx, s.db, func(row db.Row) (sealed []byte, err error) {
-		err = row.Scan(&sealed, &revision)
-		return sealed, err
-	}, `SELECT account, revision FROM mailboxes WHERE workspace = $1 AND name = $2`, plainText(name))
-	if err != nil {
-		return a, "", missingMailbox(err, name)
-	}
-	data, err := s.db.Unseal(sealed)
-	if err == nil {
-		err = json.Unmarshal(data, &a)
-	}
-	return a, revision, err
-}
-
-// Account returns the means to sign in to a mailbox's servers. Tokens that it
-// refreshes are stored.
-func (s *Store) Account(ctx context.Context, name string) (account.Account, error) {
-	a, revision, err := s.readAccount(ctx, name)
-	a.Patience = s.options.Patience
-	a.Bearer = func(ctx context.Context, rejected string) (token string, err error) {
-		// A provider may take each refresh token only once, so nodes take turns.
-		err = s.db.Hold(ctx, "token/"+name, func(ctx context.Context) error {
-			token, err = s.bearer(ctx, name, revision, rejected)
-			return err
-		})
-		return token, err
-	}
-	return a, err
-}
-
-// errReplaced stops work on a mailbox that has been added again.
-var errReplaced = errors.New("the mailbox was replaced or removed meanwhile")
-
-func (s *Store) bearer(ctx context.Context, name, revision, rejected string) (string, error) {
-	a, current, err := s.readAccount(ctx, name)
-	if err != nil {
-		return "", err
-	} else if current != revision {
-		return "", errReplaced
-	}
-	// Once the old refresh token is spent, the new one must be stored.
-	ctx = context.WithoutCancel(ctx)
-	before := a.OAuth.Token
-	token, err := a.OAuth.Bearer(ctx, rejected)
-	if err != nil || a.OAuth.Token == before {
-		return token, err
-	}
-	return token, s.db.Write(ctx, func(tx *db.Tx) error {
-		sealed, err := sealAccount(tx, a)
-		if err != nil {
-			return err
-		}
-		return tx.Exec(ctx, `UPDATE mailboxes SET account = $4 WHERE workspace = $1 AND name = $2 AND revision = $3`, name, revision, sealed)
 	})
 }

@@ -110,6 +110,11 @@ func (s *Store) Count(ctx context.Context) (int, error) {
 	return db.Value[int](ctx, s.db, `SELECT COALESCE(MAX(messages), 0) FROM mail_totals WHERE workspace = $1`)
 }
 
+// CountSince returns how many messages were received at or after a time.
+func (s *Store) CountSince(ctx context.Context, since time.Time) (int, error) {
+	return db.Value[int](ctx, s.db, `SELECT COUNT(*) FROM messages WHERE workspace = $1 AND received >= $2`, since.Unix())
+}
+
 // MarkHandled records whether a message has been dealt with. It changes
 // nothing on the server.
 func (s *Store) MarkHandled(ctx context.Context, id string, handled bool) error {

@@ -8,12 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"chiusa/internal/db"
 	"chiusa/mailin/account"
 )
-
-// ErrNotOnServer means that a message was imported, or its mailbox removed.
-var ErrNotOnServer = errors.New("the message is in no connected mailbox")
 
 // chooseFolders returns the named folders, or else the inbox and Sent. If some
 // are missing it returns the rest and an error.
@@ -101,57 +97,4 @@ func (s *Store) TestMailbox(ctx context.Context, name string) ([]FolderState, er
 	client.CommandTimeout = 5 * time.Second
 	_, _ = client.Quit(), client.Close()
 	return folders, nil
-}
-
-func (s *Store) withSession(ctx context.Context, mailbox string, use func(*account.Session) error) error {
-	a, err := s.Account(ctx, mailbox)
-	if err != nil {
-		return err
-	}
-	session, err := a.DialIMAP(ctx)
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	return use(session)
-}
-
-// Append files a message in a mailbox's account.Sent or account.Drafts folder.
-func (s *Store) Append(ctx context.Context, mailbox string, use account.Use, raw []byte) error {
-	return s.withSession(ctx, mailbox, func(session *account.Session) error { return session.Append(use, raw) })
-}
-
-func (s *Store) atPlace(ctx context.Context, id string, act func(*account.Session, account.Place) error) error {
-	m, err := s.Get(ctx, id)
-	switch {
-	case err != nil:
-		return err
-	case m.Mailbox == "":
-		return ErrNotOnServer
-	}
-	err = s.withSession(ctx, m.Mailbox, func(session *account.Session) error { return act(session, m.place) })
-	if errors.Is(err, ErrNoMailbox) {
-		return ErrNotOnServer
-	}
-	return err
-}
-
-// Label sets a keyword on a message on its server.
-func (s *Store) Label(ctx context.Context, id, keyword string) error {
-	return s.atPlace(ctx, id, func(session *account.Session, place account.Place) error { return session.Label(place, keyword) })
-}
-
-// Archive moves a message to its server's archive folder. It never deletes, so
-// it refuses on a server without MOVE. Archiving twice does no harm.
-func (s *Store) Archive(ctx context.Context, id string) error {
-	return s.atPlace(ctx, id, func(session *account.Session, place account.Place) error {
-		moved, err := session.Archive(place)
-		if err != nil {
-			return err
-		}
-		return s.db.Write(ctx, func(tx *db.Tx) error {
-			return tx.Exec(ctx, `UPDATE messages SET folder = $3, validity = $4, uid = $5 WHERE workspace = $1 AND id = $2`,
-				id, moved.Folder, moved.Validity, moved.UID)
-		})
-	})
 }

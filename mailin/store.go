@@ -47,6 +47,9 @@ type Options struct {
 	Pause time.Duration
 	// MaxSize is the size of the largest message that is taken whole.
 	MaxSize int64
+	// DailyDownload, if set, stands in for the provider's limit on the bytes
+	// fetched in a day.
+	DailyDownload int64
 	// Rest, if set, waits between Watch's looks for mailboxes that were added or
 	// removed. It may take longer than pause while it knows that none was.
 	Rest func(ctx context.Context, pause time.Duration) error

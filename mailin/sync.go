@@ -5,12 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"slices"
-	"strings"
+	"sync/atomic"
 	"time"
-
-	"github.com/emersion/go-imap/v2"
 
 	"chiusa/internal/db"
 	"chiusa/mailin/account"
@@ -70,6 +66,9 @@ type syncer struct {
 	withheld map[account.Place]setback
 	// undatedOnly counts the messages in a row that came only without their date.
 	undatedOnly int
+	// The intake's writer spends the daily download, and says when it is gone.
+	dailyDownload atomic.Int64
+	historyWaits  atomic.Bool
 }
 
 type setback struct {
@@ -78,25 +77,15 @@ type setback struct {
 	err   error
 }
 
-// plan is what is to be fetched from one folder.
-type plan struct {
-	folder account.Folder
-	position
-	// listed holds all the UIDs from floor on that are not done, in order.
-	listed []imap.UID
-	floor  imap.UID
-	// due is listed without the messages that failed a moment ago.
-	due []imap.UID
-}
-
 // errRenumbered means that a folder's UIDVALIDITY changed during a pass.
 var errRenumbered = errors.New("the server keeps renumbering the folder's messages")
 
 // catchUp makes passes until the mailbox has nothing more to give.
 func (y *syncer) catchUp(ctx context.Context) (result outcome) {
+	const mostRenumberings = 3
 	for again, renumbered := true, 0; again; {
 		again, result.err = y.pass(ctx)
-		if errors.Is(result.err, errRenumbered) && renumbered < 3 {
+		if errors.Is(result.err, errRenumbered) && renumbered < mostRenumberings {
 			again, renumbered = true, renumbered+1
 		}
 	}
@@ -110,6 +99,11 @@ func (y *syncer) catchUp(ctx context.Context) (result outcome) {
 // pass lists the folders and fetches what they lack. A folder that cannot be
 // opened does not hold up the others.
 func (y *syncer) pass(ctx context.Context) (again bool, err error) {
+	current, err := y.store.Mailbox(ctx, y.mailbox.Name)
+	if err != nil {
+		return false, err
+	}
+	y.historyWaits.Store(current.Health.Ration.spent())
 	var plans []*plan
 	var skipped error
 	if err := y.persist(ctx, func() (err error) {
@@ -122,111 +116,16 @@ func (y *syncer) pass(ctx context.Context) (again bool, err error) {
 	for _, p := range plans {
 		total, again = total+len(p.due), again || len(p.due) >= longListing
 	}
+	withheld := len(y.withheld)
 	if total > 0 {
 		err = y.fetchAll(ctx, plans, total)
-	} else if y.share != newInInbox && y.mailbox.Health.Progress != (Progress{}) {
-		err = y.endProgress(ctx)
 	}
+	if err == nil && y.showsProgress() && (total > 0 || current.Health.Progress != Progress{}) {
+		err = y.noteHealth(ctx, func(h *Health) { h.Progress = Progress{} })
+	}
+	// A message that did not come may only have been deleted: the next listing tells.
+	again = again || len(y.withheld) > withheld
 	return again && err == nil, errors.Join(err, skipped)
-}
-
-// folders yields the folders to sync, and last any error in finding them. The
-// inbox comes before the others are listed: after a LIST, Dovecot reads its
-// whole directory again to open it.
-func (y *syncer) folders(yield func(account.Folder, error) bool) {
-	inbox, names := account.Folder{Name: "INBOX", Use: account.Inbox}, y.mailbox.Folders
-	wanted := len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, inbox.Name) })
-	if (wanted || y.share == newInInbox) && !yield(inbox, nil) || y.share == newInInbox {
-		return
-	}
-	chosen, err := chooseFolders(y.session, names)
-	for _, folder := range chosen {
-		if folder != inbox && !yield(folder, nil) {
-			return
-		}
-	}
-	if err != nil {
-		yield(account.Folder{}, err)
-	}
-}
-
-func (y *syncer) plan(ctx context.Context) (plans []*plan, skipped, err error) {
-	withheld := map[account.Place]setback{}
-	for folder, err := range y.folders {
-		if errors.Is(err, account.ErrNoFolder) {
-			skipped = errors.Join(skipped, err)
-			continue
-		} else if err != nil {
-			return nil, nil, err
-		}
-		p, err := y.planFolder(ctx, folder)
-		if errors.Is(err, account.ErrRefused) {
-			y.open, skipped = "", errors.Join(skipped, err)
-			continue
-		} else if err != nil {
-			return nil, nil, err
-		}
-		p.due = p.listed
-		if len(y.withheld) > 0 {
-			p.due = slices.DeleteFunc(slices.Clone(p.listed), func(uid imap.UID) bool {
-				setback, ok := y.withheld[p.place(uid)]
-				if ok {
-					withheld[p.place(uid)] = setback
-				}
-				return time.Now().Before(setback.until)
-			})
-		}
-		plans = append(plans, p)
-	}
-	y.withheld = withheld
-	return plans, skipped, nil
-}
-
-func (y *syncer) planFolder(ctx context.Context, folder account.Folder) (*plan, error) {
-	opened, err := y.session.Examine(folder.Name)
-	if err != nil {
-		return nil, err
-	}
-	y.open = folder.Name
-	p := &plan{folder: folder, floor: 1}
-	p.position, err = readPosition(ctx, y.store.db, y.mailbox.Name, folder.Name)
-	if errors.Is(err, db.ErrNotFound) || err == nil && p.Validity != opened.Validity {
-		start := position{Validity: opened.Validity, Late: true}
-		if start.History, err = y.session.LastUID(); err != nil {
-			return nil, err
-		}
-		err = y.write(ctx, func(*Health) {}, func(tx *db.Tx) (err error) {
-			p.position, err = ensurePosition(ctx, tx, y.mailbox.Name, folder.Name, start)
-			return err
-		})
-	}
-	if err != nil {
-		return nil, err
-	}
-	last := imap.UID(math.MaxUint32)
-	if y.share == newInInbox {
-		p.floor = p.History + 1
-	} else if y.share == theRest && folder.Use == account.Inbox {
-		last = p.History
-	}
-	p.listed, err = y.session.UIDs(p.pending(p.floor, last), y.mailbox.Since)
-	return p, err
-}
-
-func (p *plan) place(uid imap.UID) account.Place {
-	return account.Place{Folder: p.folder.Name, Validity: p.Validity, UID: uid}
-}
-
-// covers returns the UIDs that are done once this one is: itself, and the gap
-// below it. That keeps the set of done UIDs to a few ranges.
-func (p *plan) covers(uid imap.UID) (first, last imap.UID) {
-	switch i, _ := slices.BinarySearch(p.listed, uid); {
-	case i > 0:
-		return p.listed[i-1] + 1, uid
-	case len(p.listed) < longListing:
-		return p.floor, uid
-	}
-	return uid, uid
 }
 
 // record labels a fetched message by how it came.
@@ -257,12 +156,13 @@ func (y *syncer) record(p *plan, m account.Fetched) *record {
 
 func (y *syncer) fetchAll(ctx context.Context, plans []*plan, total int) error {
 	start, done := time.Now(), 0
-	shown := y.share != newInInbox
-	y.mailbox.Health.Progress.Total = total // to be ended, if this is cut short
+	shown := y.showsProgress()
 	in := &intake{
 		store: y.store,
 		checkpoint: func(tx *db.Tx, batch []*record) error {
 			if err := changeHealth(ctx, tx, y.mailbox, func(h *Health) {
+				h.Ration.take(batch, y.dailyDownload.Load())
+				y.historyWaits.Store(h.Ration.spent())
 				if shown {
 					h.Failing, h.Progress = false, progressSince(start, done+len(batch), total)
 				}
@@ -279,7 +179,7 @@ func (y *syncer) fetchAll(ctx context.Context, plans []*plan, total int) error {
 		},
 	}
 	// Connections are dialled under the outer context, to outlive the intake.
-	err := in.run(ctx, func(inner context.Context) error {
+	return in.run(ctx, func(inner context.Context) error {
 		for _, p := range plans {
 			if err := (&folderFetch{syncer: y, plan: p, in: in}).run(ctx, inner); err != nil {
 				return err
@@ -287,25 +187,14 @@ func (y *syncer) fetchAll(ctx context.Context, plans []*plan, total int) error {
 		}
 		return nil
 	})
-	if shown && err == nil {
-		return y.endProgress(ctx)
-	}
-	return err
 }
 
-func (y *syncer) endProgress(ctx context.Context) error {
-	y.mailbox.Health.Progress = Progress{}
-	return y.write(ctx, func(h *Health) { h.Progress = Progress{} }, func(*db.Tx) error { return nil })
-}
+// showsProgress reports whether this syncer's progress is the mailbox's. While
+// history waits, the progress that it had made stays.
+func (y *syncer) showsProgress() bool { return y.share != newInInbox && !y.historyWaits.Load() }
 
-// write changes the mailbox's health and more, unless the mailbox has gone.
-func (y *syncer) write(ctx context.Context, health func(*Health), more func(*db.Tx) error) error {
-	return y.store.db.Write(ctx, func(tx *db.Tx) error {
-		if err := changeHealth(ctx, tx, y.mailbox, health); err != nil {
-			return err
-		}
-		return more(tx)
-	})
+func (y *syncer) noteHealth(ctx context.Context, change func(*Health)) error {
+	return y.store.db.Write(ctx, func(tx *db.Tx) error { return changeHealth(ctx, tx, y.mailbox, change) })
 }
 
 // advance adds a batch to the stored positions, which another syncer may have

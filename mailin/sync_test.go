@@ -258,6 +258,55 @@ func TestLabelArchiveAppend(t *testing.T) {
 	}
 }
 
+func TestOnlyOldMailWaitsForTheDailyDownload(t *testing.T) {
+	t.Parallel()
+	const history = 3 * fetchMessages
+	server, s := testenv.StartDovecot(t), newStore(t)
+	s.options.DailyDownload = 1
+	s.options.GiveWay = func() bool { return true } // so that each parcel is stored at once
+	proxy := startProxy(t, server.Address, &faults{})
+	server.Deliver(ada, "INBOX", letters(1, history)...)
+	must(s.AddMailbox(t.Context(), adasMailbox(proxy.address)))
+	stored := s.Stored()
+	proxy.set(&faults{answer: spoil("OK Fetch completed", 1, func(response string) string {
+		<-stored
+		return response
+	})})
+	wantSync(t, s, Tally{Added: fetchMessages})
+	server.Deliver(ada, "INBOX", letters(history+1, history+1)...)
+	wantSync(t, s, Tally{Added: 1})
+	m := must(s.Mailbox(t.Context(), "home"))
+	if !strings.Contains(m.Health.String(), "512 older messages wait until") {
+		t.Errorf("health: %s", m.Health)
+	}
+
+	s.options.DailyDownload = 0
+	must(0, (&syncer{store: s, mailbox: m}).noteHealth(t.Context(), func(h *Health) { h.Ration.Resumes = time.Now() }))
+	wantSync(t, s, Tally{Added: history - fetchMessages})
+	if h := must(s.Mailbox(t.Context(), "home")).Health; h.String() != "ok" {
+		t.Errorf("health the next day: %s", h)
+	}
+}
+
+func TestTheSentFolderGivesTheSendersNameAndCorrespondents(t *testing.T) {
+	t.Parallel()
+	server, s := testenv.StartDovecot(t), newStore(t)
+	from := func(hour int, name string) []byte {
+		return letter(hour, "x", "x", "From: "+name+" <"+ada+">", "To: eve@desk.clinic.example, eve@notclinic.example")
+	}
+	server.Deliver(ada, "Sent", from(1, "Ada Rossi"), from(2, "Ada Rossi"), from(3, "Forged"))
+	server.Deliver(ada, "INBOX", from(4, "Forged"), from(5, "Forged"))
+	m := must(s.AddMailbox(t.Context(), adasMailbox(server.Address)))
+	wantSync(t, s, Tally{Added: 5})
+	if name := must(s.SenderName(t.Context(), m)); name != "Ada Rossi" {
+		t.Errorf("the sender's name is %q", name)
+	}
+	must(s.Forget(t.Context(), "@Clinic.example"))
+	if left := must(s.Correspondents(t.Context())); len(left) != 1 || left[0].Address != "eve@notclinic.example" {
+		t.Errorf("after forgetting a domain, the correspondents are %v", left)
+	}
+}
+
 func watch(t *testing.T, s *Store) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan struct{})

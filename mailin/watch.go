@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -68,7 +67,7 @@ func (s *Store) holdAndWatch(ctx context.Context, m Mailbox) {
 // never waits behind a first sync.
 func (s *Store) watchMailbox(ctx context.Context, m Mailbox) {
 	shares := []share{theRest}
-	if len(m.Folders) == 0 || slices.ContainsFunc(m.Folders, func(name string) bool { return strings.EqualFold(name, "INBOX") }) {
+	if m.syncsInbox() {
 		shares = append(shares, newInInbox)
 	}
 	var mu sync.Mutex
@@ -90,6 +89,7 @@ func (s *Store) watchMailbox(ctx context.Context, m Mailbox) {
 
 func (y *syncer) watch(ctx context.Context, report func(outcome) error) {
 	defer y.hangUp()
+	const mostRestless = 3
 	for failures, restless := 0, 0; ; {
 		before := y.tally
 		result := y.catchUp(ctx)
@@ -107,7 +107,7 @@ func (y *syncer) watch(ctx context.Context, report func(outcome) error) {
 		// Some servers announce mail, or hang up, as soon as they are asked to wait.
 		if waited := y.await(); waited > y.store.options.Pause || y.tally != before {
 			restless = 0
-		} else if restless++; restless > 3 {
+		} else if restless++; restless > mostRestless {
 			_ = sleep(ctx, backOff(y.store.options.Pause/100, restless, y.store.options.Poll/3))
 		}
 	}
@@ -134,7 +134,7 @@ func (y *syncer) afterFailure(err error, failuresBefore int) time.Duration {
 	if failuresBefore == 0 {
 		options.Log.Warn("syncing failed, and will be tried again", "mailbox", y.mailbox.Name, "error", err)
 	}
-	if _, throttled := errors.AsType[*account.Throttled](err); throttled || errors.Is(err, account.ErrSignIn) {
+	if _, throttled := errors.AsType[*account.Throttled](err); throttled || errors.Is(err, account.ErrSignIn) || errors.Is(err, errStalled) {
 		return backOff(10*options.Pause, failuresBefore, 30*time.Minute)
 	}
 	return backOff(options.Pause, failuresBefore, time.Minute)

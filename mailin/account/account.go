@@ -66,6 +66,9 @@ func parseEndpoint(text, protocol string, port, tlsPort int) (Endpoint, error) {
 		return Endpoint{}, errors.New("the URL goes on after its host; name folders separately")
 	}
 	e := Endpoint{Scheme: u.Scheme, User: u.User.Username(), Host: strings.ToLower(u.Hostname()), Port: port}
+	if net.ParseIP(e.Host) == nil && strings.Trim(e.Host, "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "" {
+		return Endpoint{}, errors.New("the URL's host is neither an IP address nor a name in ASCII")
+	}
 	if e.implicitTLS() {
 		e.Port = tlsPort
 	}
@@ -79,13 +82,15 @@ func parseEndpoint(text, protocol string, port, tlsPort int) (Endpoint, error) {
 
 // String returns the endpoint as a URL, or "" for the zero Endpoint.
 func (e Endpoint) String() string {
-	switch {
-	case e.Host == "":
+	if e.Host == "" {
 		return ""
-	case e.User == "":
-		return e.Scheme + "://" + e.address()
 	}
-	return e.Scheme + "://" + url.PathEscape(e.User) + "@" + e.address()
+	user := ""
+	if e.User != "" {
+		// Unlike url.User, this leaves the @ of an address readable.
+		user = strings.ReplaceAll(url.PathEscape(e.User), ":", "%3A") + "@"
+	}
+	return e.Scheme + "://" + user + e.address()
 }
 
 func (e Endpoint) address() string   { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
@@ -129,13 +134,6 @@ func (a *Account) Complete() error {
 func IsAddress(text string) bool {
 	parsed, err := mail.ParseAddress(text)
 	return err == nil && parsed.Address == text
-}
-
-// FilesSentMail reports whether the provider puts what is sent through its
-// SMTP server in the Sent folder by itself.
-func (a Account) FilesSentMail() bool {
-	known, ok := providerAt(a.IMAP.Host)
-	return ok && known.filesSent && known.smtp.Host == a.SMTP.Host
 }
 
 func (a Account) patience() time.Duration {

@@ -135,6 +135,8 @@ func TestDialIMAP(t *testing.T) {
 		{"wrong password", server.URL("ada"), "pässword", Trust{}, "check the user name and the password"},
 		{"password quoted back", "imap://ada@" + listen(t, greeting, "NO"), password, Trust{}, "[password]"},
 		{"password quoted back with escapes", "imap://ada@" + listen(t, greeting, "NO"), `se"cret`, Trust{}, "[password]"},
+		{"SASL response quoted back", "imap://ada@" + listen(t, "* OK [CAPABILITY IMAP4rev1 SASL-IR AUTH=PLAIN] hello\r\n", "NO"), "sécret", Trust{}, "PLAIN [credentials]"},
+		{"down for now", "imap://ada@" + listen(t, greeting, "NO Server Unavailable. 15"), password, Trust{}, "refused for now"},
 		{"unreachable", "imap://ada@127.0.0.1:1", password, Trust{}, "cannot reach"},
 		{"silent", "imap://ada@" + listen(t, greeting, ""), password, Trust{}, "stopped answering"},
 		{"turned away", "imap://ada@" + listen(t, "* BYE Too many connections\r\n", ""), password, Trust{}, "asks for a pause"},
@@ -171,4 +173,39 @@ func TestDialSMTP(t *testing.T) {
 	if _, err := a.DialSMTP(t.Context()); err == nil || !strings.Contains(err.Error(), "no password was sent") {
 		t.Errorf("a server without STARTTLS, where a certificate is expected: %v", err)
 	}
+}
+
+func TestFilesSentMail(t *testing.T) {
+	for address, want := range map[string]bool{
+		"ada@gmail.com": true, "ada@outlook.com": true, "ada@office.example": true, "ada@proton.me": true, "ada@fastmail.com": false,
+	} {
+		a := Account{Address: address}
+		a.IMAP, a.SMTP, _ = Discover(t.Context(), zone{"office.example.": "x.mail.protection.outlook.com."}, address)
+		if a.FilesSentMail() != want {
+			t.Errorf("%s: want %t", address, want)
+		}
+		if a.SMTP.Host = "relay.example"; a.FilesSentMail() {
+			t.Errorf("%s files what another server sends", address)
+		}
+	}
+	local := Endpoint{Host: "127.0.0.1"}
+	if (Account{Address: "ada@example.org", IMAP: local, SMTP: local}).FilesSentMail() {
+		t.Error("any server on loopback is taken for Proton's Bridge")
+	}
+}
+
+// FuzzEndpoint: what is shown of a URL names the same server and user, since a
+// mailbox is known by it.
+func FuzzEndpoint(f *testing.F) {
+	f.Add("imaps://ada%40example.org@Mail.example.org")
+	f.Add("imap://a b@[::1]:1143/")
+	f.Fuzz(func(t *testing.T, text string) {
+		endpoint, err := ParseIMAP(text)
+		if err != nil {
+			return
+		}
+		if again, err := ParseIMAP(endpoint.String()); err != nil || again != endpoint {
+			t.Errorf("%q is %+v, shown as %s, which is %+v, %v", text, endpoint, endpoint, again, err)
+		}
+	})
 }

@@ -8,44 +8,6 @@ import (
 	"strings"
 )
 
-type provider struct {
-	domains    []string
-	imap, smtp Endpoint
-	filesSent  bool
-	oauth      string // a name that knownOAuth knows
-	advice     string // for a refused password
-}
-
-func providers() []provider {
-	imaps := func(host string) Endpoint { return Endpoint{Scheme: "imaps", Host: host, Port: 993} }
-	smtps := func(host string) Endpoint { return Endpoint{Scheme: "smtps", Host: host, Port: 465} }
-	submission := func(host string) Endpoint { return Endpoint{Scheme: "smtp", Host: host, Port: 587} }
-	const appPassword = "this provider takes an app password, not the one you sign in with on the web"
-	const noPasswords = "Microsoft takes no passwords over IMAP, so sign in with OAuth"
-	return []provider{
-		{[]string{"gmail.com", "googlemail.com"}, imaps("imap.gmail.com"), smtps("smtp.gmail.com"), true, "google", appPassword},
-		{[]string{"outlook.com", "hotmail.com", "live.com", "msn.com", "outlook.it", "hotmail.it", "live.it", "outlook.es", "hotmail.es", "hotmail.co.uk"},
-			imaps("outlook.office365.com"), submission("smtp-mail.outlook.com"), true, "microsoft", noPasswords},
-		{nil, imaps("outlook.office365.com"), submission("smtp.office365.com"), true, "microsoft", noPasswords},
-		{[]string{"fastmail.com", "fastmail.fm"}, imaps("imap.fastmail.com"), smtps("smtp.fastmail.com"), false, "", appPassword},
-		{[]string{"icloud.com", "me.com", "mac.com"}, imaps("imap.mail.me.com"), submission("smtp.mail.me.com"), false, "", appPassword},
-		{[]string{"yahoo.com", "ymail.com", "yahoo.it", "yahoo.es"}, imaps("imap.mail.yahoo.com"), smtps("smtp.mail.yahoo.com"), false, "", appPassword},
-		{[]string{"proton.me", "protonmail.com", "pm.me"}, Endpoint{Scheme: "imap", Host: "127.0.0.1", Port: 1143},
-			Endpoint{Scheme: "smtp", Host: "127.0.0.1", Port: 1025}, true, "", ""},
-	}
-}
-
-// providerAt knows a provider by its IMAP host. Of two, the later serves
-// customers' own domains.
-func providerAt(host string) (provider, bool) {
-	for _, p := range slices.Backward(providers()) {
-		if p.imap.Host == host && !isLoopback(host) {
-			return p, true
-		}
-	}
-	return provider{}, false
-}
-
 // Resolver is the part of net.Resolver that discovery uses.
 type Resolver interface {
 	LookupSRV(ctx context.Context, service, proto, name string) (string, []*net.SRV, error)
@@ -58,7 +20,7 @@ func Discover(ctx context.Context, resolver Resolver, address string) (imap, smt
 	if !IsAddress(address) {
 		return imap, smtp, fmt.Errorf("%q is not a mail address", address)
 	}
-	domain := strings.ToLower(address[strings.LastIndexByte(address, '@')+1:])
+	domain := domainOf(address)
 	for _, p := range providers() {
 		if slices.Contains(p.domains, domain) {
 			return p.imap, p.smtp, nil
@@ -94,11 +56,13 @@ func Discover(ctx context.Context, resolver Resolver, address string) (imap, smt
 	return imap, smtp, fmt.Errorf("found no mail server for %s; give its URL, as imaps://USER@HOST", domain)
 }
 
+// lookUpService prefers the service with TLS from the start (RFC 8314 §5.1).
 func lookUpService(ctx context.Context, resolver Resolver, domain, tlsService, plainService, scheme string) Endpoint {
-	for _, try := range [][2]string{{tlsService, scheme + "s"}, {plainService, scheme}} {
+	for _, try := range []struct{ service, scheme string }{{tlsService, scheme + "s"}, {plainService, scheme}} {
+		_, records, _ := resolver.LookupSRV(ctx, try.service, "tcp", domain+".")
 		// A target of "." says that there is no such service.
-		if _, records, _ := resolver.LookupSRV(ctx, try[0], "tcp", domain+"."); len(records) > 0 && records[0].Target != "." {
-			return Endpoint{Scheme: try[1], Host: strings.ToLower(strings.TrimSuffix(records[0].Target, ".")), Port: int(records[0].Port)}
+		if len(records) > 0 && records[0].Target != "." {
+			return Endpoint{Scheme: try.scheme, Host: strings.ToLower(strings.TrimSuffix(records[0].Target, ".")), Port: int(records[0].Port)}
 		}
 	}
 	return Endpoint{}

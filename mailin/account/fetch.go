@@ -13,6 +13,9 @@ import (
 	"github.com/emersion/go-imap/v2/imapclient"
 )
 
+// maxFolder bounds the memory that a listing can take, at 80 MB.
+const maxFolder = 20_000_000
+
 // UIDs returns, in order, the UIDs of the open folder that are in the set and,
 // unless since is zero, arrived on that day or later. Examine the folder again
 // first, or the server need not show new mail.
@@ -54,7 +57,8 @@ func (s *Session) fallsShort(within imap.UIDSet, found int) bool {
 
 // brief keeps a command within servers' limits by asking for more.
 func brief(set imap.UIDSet) imap.UIDSet {
-	if len(set) > 64 {
+	const mostRanges = 64
+	if len(set) > mostRanges {
 		return imap.UIDSet{{Start: set[0].Start, Stop: set[len(set)-1].Stop}}
 	}
 	return set
@@ -73,14 +77,19 @@ func (s *Session) search(within imap.UIDSet, since time.Time) ([]imap.UID, error
 	if err != nil {
 		return nil, s.explain("listing messages", err)
 	}
-	const maxFolder = 20_000_000
-	var uids []imap.UID
 	found, _ := data.All.(imap.UIDSet)
+	count := uint64(0)
+	for _, span := range found {
+		if span.Start != 0 && span.Start <= span.Stop { // zero stands for "*"
+			count += uint64(span.Stop-span.Start) + 1
+		}
+	}
+	if count > maxFolder {
+		return nil, errors.New("the server lists over 20 million messages in one folder, which is more than chiusa takes; split the folder")
+	}
+	uids := make([]imap.UID, 0, count)
 	for _, span := range found {
 		for uid := uint64(span.Start); uid != 0 && uid <= uint64(span.Stop); uid++ {
-			if len(uids) == maxFolder {
-				return nil, errors.New("the server lists over 20 million messages in one folder, which is more than chiusa takes")
-			}
 			uids = append(uids, imap.UID(uid))
 		}
 	}

@@ -122,12 +122,14 @@ func (s *Session) open(folder string, readOnly bool) (Opened, error) {
 	return Opened{data.UIDValidity, data.NumMessages}, nil
 }
 
-func (s *Session) folderFor(uses ...Use) (Folder, error) {
-	folders, err := s.Folders()
-	if err != nil {
-		return Folder{}, err
+// folderFor returns the folder for the first of the uses that has one.
+func (s *Session) folderFor(uses ...Use) (folder Folder, err error) {
+	if s.listed == nil {
+		if s.listed, err = s.Folders(); err != nil {
+			return folder, err
+		}
 	}
-	folder, ok := find(folders, uses...)
+	folder, ok := find(s.listed, uses...)
 	if !ok {
 		return folder, fmt.Errorf("%w: the server has no %s folder; make one in your mail client", ErrNoFolder, uses[0])
 	}

@@ -173,7 +173,8 @@ func explainOAuth(err error) error {
 	switch {
 	case !ok:
 		return fmt.Errorf("asking the provider for a token: %w", err)
-	case refusal.Response != nil && (refusal.ErrorCode == "" || refusal.Response.StatusCode >= http.StatusTooManyRequests):
+	case refusal.Response != nil && (refusal.ErrorCode == "" || refusal.ErrorCode == "temporarily_unavailable" ||
+		refusal.Response.StatusCode >= http.StatusTooManyRequests):
 		return fmt.Errorf("asking the provider for a token: it answered with status %d", refusal.Response.StatusCode)
 	}
 	return fmt.Errorf("%w: the provider says %q; run 'chiusa mailbox add --replace' to grant access again",

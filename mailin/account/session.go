@@ -25,6 +25,7 @@ type Session struct {
 	changed    chan struct{}
 	fetching   atomic.Pointer[fetch]
 	cannotIdle bool
+	listed     []Folder // kept by folderFor
 }
 
 // DialIMAP connects and signs in.
@@ -66,8 +67,7 @@ func (s *Session) signIn(ctx context.Context) error {
 	s.conn.allow(a.patience())
 	outcome := func(err error) error {
 		explained := s.explain("signing in", err)
-		if refusal, ok := errors.AsType[*imap.Error](err); ok && errors.Is(explained, ErrRefused) &&
-			refusal.Code != imap.ResponseCodeUnavailable && refusal.Code != imap.ResponseCodeServerBug {
+		if refusal, ok := errors.AsType[*imap.Error](err); ok && errors.Is(explained, ErrRefused) && !errors.Is(explained, ErrUnavailable) {
 			return a.refusedSignIn(a.IMAP, refusal.Text)
 		}
 		return explained
@@ -90,8 +90,11 @@ func (s *Session) signIn(ctx context.Context) error {
 	return outcome(s.client.Login(a.IMAP.User, a.Password).Wait())
 }
 
-// Close ends the connection. It sends no CLOSE, which would expunge.
+// Close signs out, as servers go on counting a connection that merely drops
+// against the account's limit. It sends no CLOSE, which would expunge.
 func (s *Session) Close() {
+	s.conn.allow(time.Second)
+	_ = s.client.Logout().Wait()
 	s.release()
 	_ = s.client.Close()
 }

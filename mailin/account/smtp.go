@@ -29,13 +29,14 @@ func (a Account) DialSMTP(ctx context.Context) (client *smtp.Client, err error) 
 			client, _ = nil, conn.Close()
 		}
 	}()
+	name := addressLiteral(conn.LocalAddr())
 	if !a.needsStartTLS(a.SMTP) {
 		client = smtp.NewClient(conn)
-	} else if client, err = smtp.NewClientStartTLS(conn, config); err != nil {
+	} else if client, err = smtp.NewClientStartTLS(namedConn{conn, name}, config); err != nil {
 		return nil, explainTLS(a.SMTP, err)
 	}
 	// This greets the server, and after STARTTLS shakes hands.
-	if err := client.Hello(addressLiteral(conn.LocalAddr())); err != nil {
+	if err := client.Hello(name); err != nil {
 		if a.needsStartTLS(a.SMTP) {
 			return nil, explainTLS(a.SMTP, err)
 		}
@@ -59,6 +60,23 @@ func (a Account) DialSMTP(ctx context.Context) (client *smtp.Client, err error) 
 		return client, try(sasl.NewLoginClient(a.SMTP.User, a.Password))
 	}
 	return client, try(sasl.NewPlainClient("", a.SMTP.User, a.Password))
+}
+
+// namedConn corrects the greeting before STARTTLS, in which go-smtp always calls
+// itself "localhost".
+type namedConn struct {
+	net.Conn
+	name string
+}
+
+func (c namedConn) Write(p []byte) (int, error) {
+	if string(p) != "EHLO localhost\r\n" {
+		return c.Conn.Write(p)
+	}
+	if _, err := fmt.Fprintf(c.Conn, "EHLO %s\r\n", c.name); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 // addressLiteral names a client that has no name in the DNS (RFC 5321 §4.1.4).

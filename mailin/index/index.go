@@ -1,10 +1,14 @@
 // Package index finds documents by their words, newest first.
 //
-// It is an inverted index in two plain tables, so SQLite and PostgreSQL give
-// the same answers, a workspace's words stay its own, and a batch of mail costs
-// a few hundred rows. Documents are numbered as they are added. A segment
-// covers a run of numbers: it holds their times, and blocks that list the
-// documents of each word. Small segments are merged as they pile up.
+// It is an inverted index in two plain tables. FTS5 would need PostgreSQL's own
+// full-text search beside it, which splits words differently; here the SQL is
+// written once and both engines give the same answers. A first sync is quick
+// because the words are hashed outside the write lock, and a batch of mail then
+// costs a few hundred rows.
+//
+// Documents are numbered as they are added. A segment covers a run of numbers:
+// it holds their times, and blocks that list the documents of each word. Small
+// segments are merged as they pile up.
 //
 // It keeps no positions. A caller confirms a phrase on the document's text.
 package index

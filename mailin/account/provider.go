@@ -1,0 +1,86 @@
+package account
+
+import (
+	"slices"
+	"strings"
+)
+
+// provider is what is known of a large mail service.
+type provider struct {
+	domains    []string
+	imap, smtp Endpoint
+	filesSent  bool   // it puts what its SMTP server sends in Sent
+	oauth      string // a name that knownOAuth knows
+	advice     string // for a refused password
+	// dailyDownload is how many bytes may be fetched in a day; zero if any number.
+	dailyDownload int64
+}
+
+// googleDailyDownload stays clear of the 2,500 MB at which Google shuts every
+// IMAP client out of the account for up to a day.
+const googleDailyDownload = 2000 * 1000 * 1000
+
+func providers() []provider {
+	imaps := func(host string) Endpoint { return Endpoint{Scheme: "imaps", Host: host, Port: 993} }
+	smtps := func(host string) Endpoint { return Endpoint{Scheme: "smtps", Host: host, Port: 465} }
+	submission := func(host string) Endpoint { return Endpoint{Scheme: "smtp", Host: host, Port: 587} }
+	const appPassword = "this provider takes an app password, not the one you sign in with on the web"
+	const noPasswords = "Microsoft takes no passwords over IMAP, so sign in with OAuth"
+	return []provider{{
+		domains: []string{"gmail.com", "googlemail.com"},
+		imap:    imaps("imap.gmail.com"), smtp: smtps("smtp.gmail.com"),
+		filesSent: true, oauth: "google", advice: appPassword, dailyDownload: googleDailyDownload,
+	}, {
+		domains: []string{"outlook.com", "hotmail.com", "live.com", "msn.com", "outlook.it", "hotmail.it", "live.it", "outlook.es", "hotmail.es", "hotmail.co.uk"},
+		imap:    imaps("outlook.office365.com"), smtp: submission("smtp-mail.outlook.com"),
+		filesSent: true, oauth: "microsoft", advice: noPasswords,
+	}, {
+		imap: imaps("outlook.office365.com"), smtp: submission("smtp.office365.com"),
+		filesSent: true, oauth: "microsoft", advice: noPasswords,
+	}, {
+		domains: []string{"fastmail.com", "fastmail.fm"},
+		imap:    imaps("imap.fastmail.com"), smtp: smtps("smtp.fastmail.com"), advice: appPassword,
+	}, {
+		domains: []string{"icloud.com", "me.com", "mac.com"},
+		imap:    imaps("imap.mail.me.com"), smtp: submission("smtp.mail.me.com"), advice: appPassword,
+	}, {
+		domains: []string{"yahoo.com", "ymail.com", "yahoo.it", "yahoo.es"},
+		imap:    imaps("imap.mail.yahoo.com"), smtp: smtps("smtp.mail.yahoo.com"), advice: appPassword,
+	}, {
+		domains: []string{"proton.me", "protonmail.com", "pm.me"}, // through the Bridge
+		imap:    Endpoint{Scheme: "imap", Host: "127.0.0.1", Port: 1143}, smtp: Endpoint{Scheme: "smtp", Host: "127.0.0.1", Port: 1025},
+		filesSent: true,
+	}}
+}
+
+// providerAt knows a provider by its IMAP host. Of two, the later serves
+// customers' own domains.
+func providerAt(host string) (provider, bool) {
+	for _, p := range slices.Backward(providers()) {
+		if p.imap.Host == host && !isLoopback(host) {
+			return p, true
+		}
+	}
+	return provider{}, false
+}
+
+// FilesSentMail reports whether the provider puts what is sent through its
+// SMTP server in the Sent folder by itself.
+func (a Account) FilesSentMail() bool {
+	return slices.ContainsFunc(providers(), func(p provider) bool {
+		// Any server may run on loopback, so there the address must agree too.
+		return p.filesSent && p.imap.Host == a.IMAP.Host && p.smtp.Host == a.SMTP.Host &&
+			(!isLoopback(p.imap.Host) || slices.Contains(p.domains, domainOf(a.Address)))
+	})
+}
+
+// DailyDownload returns how many bytes the provider lets a client fetch in a
+// day, or zero if it has no known limit.
+func (a Account) DailyDownload() int64 {
+	known, _ := providerAt(a.IMAP.Host)
+	return known.dailyDownload
+}
+
+func domainOf(address string) string {
+	return strings.ToLower(address[strings.LastIndexByte(address, '@')+1:])
+}
