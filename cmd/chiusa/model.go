@@ -64,7 +64,7 @@ func (c *modelSetCmd) Run(ctx context.Context, out *console, p *workspace.Person
 		return err
 	}
 	if config.Unencrypted() {
-		out.note("Warning: that URL is neither https nor loopback, so mail and the key will cross the network unencrypted.")
+		out.note("Warning: that URL is not https, so mail and the key will cross your network unencrypted.")
 	}
 	out.note("The text of new mail, and of mail that agents ask about, will go to %s. Check it with 'chiusa model test'.", config.URL)
 	return nil

@@ -2,7 +2,8 @@
 // or an Anthropic endpoint.
 //
 // The model is given no tools and no history. Its answer is outside text:
-// callers check it before they use it.
+// callers check it before they use it. The vendors' SDKs are not used: one
+// request each is needed, and no two compatible servers answer it alike.
 package llm
 
 import (
@@ -13,9 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 )
@@ -31,34 +30,8 @@ const (
 	defaultMaxTokens = 4096 // a model's reasoning counts too
 )
 
-// API names a wire format.
-type API string
-
-// The supported formats. Ollama, llama.cpp and vLLM speak OpenAI's.
-const (
-	OpenAI    API = "openai"
-	Anthropic API = "anthropic"
-)
-
-// Config says which model to ask, and where.
-type Config struct {
-	API API `json:"api"`
-	// URL is the API's base, such as http://127.0.0.1:11434/v1.
-	URL   string `json:"url"`
-	Model string `json:"model"`
-	// Key is left out of JSON, so that it is stored only on purpose.
-	Key     string        `json:"-"`
-	Timeout time.Duration `json:"timeout,omitempty"`
-}
-
-// Patience returns the timeout in force.
-func (c Config) Patience() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
-
-// Unencrypted reports whether calls would leave this machine in the clear.
-func (c Config) Unencrypted() bool {
-	base, err := url.Parse(c.URL)
-	return err == nil && base.Scheme == "http" && base.Hostname() != "localhost" && !net.ParseIP(base.Hostname()).IsLoopback()
-}
+// ErrTooLong comes with ErrBadAnswer when the text did not fit the model's context.
+var ErrTooLong = errors.New("the text does not fit the model's context")
 
 // ErrBadAnswer means that the model was reached, and said nothing of use.
 var ErrBadAnswer = errors.New("the model's answer is unusable")
@@ -94,18 +67,9 @@ func New(config Config) (*Client, error) {
 	default:
 		return nil, fmt.Errorf("unknown model API %q: use openai or anthropic", config.API)
 	}
-	base, err := url.Parse(config.URL)
-	switch {
-	case err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https":
-		return nil, errors.New("the model's URL must look like https://HOST/v1 or http://127.0.0.1:11434/v1")
-	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
-		return nil, errors.New("the model's URL must hold no password or query: give the key separately")
-	case strings.TrimSpace(config.Model) == "":
-		return nil, errors.New("the model has no name: give the one that the endpoint lists")
-	case strings.ContainsFunc(config.Key, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return nil, errors.New("the model's key holds a space or a character outside ASCII: copy it again")
-	case config.Timeout < 0:
-		return nil, errors.New("the model's timeout is negative: give a duration such as 30s")
+	base, err := config.base()
+	if err != nil {
+		return nil, err
 	}
 	config.Timeout = config.Patience()
 	// Providers' pages give the bare host, the base or the whole endpoint.
@@ -132,31 +96,67 @@ func (c *Client) Complete(ctx context.Context, r Request) (string, error) {
 	r.MaxTokens = cmp.Or(r.MaxTokens, defaultMaxTokens)
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	body, err := c.post(ctx, c.wire.request(c.config.Model, r))
-	if status, ok := errors.AsType[*StatusError](err); ok && status.wantsNewLimitName && c.wire == (openAI{}) {
-		// One of OpenAI's models, at Azure or behind a gateway.
-		body, err = c.post(ctx, openAI{newLimitName: true}.request(c.config.Model, r))
+	got, err := c.ask(ctx, r)
+	if err == nil && got.end == finished && got.mayHaveCut {
+		err = c.checkFit(ctx, r, got)
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return "", fmt.Errorf("the model did not answer in time (its timeout is %s): %w", c.config.Timeout, context.DeadlineExceeded)
-	}
-	if err != nil {
-		return "", err
-	}
-	text, end, err := c.wire.answer(body)
 	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "", fmt.Errorf("the model did not answer in time (its timeout is %s): %w", c.config.Timeout, context.DeadlineExceeded)
 	case err != nil:
-		return "", fmt.Errorf("the answer is not in the %s format: check the URL and the API", c.config.API)
-	case end == broken:
+		return "", err
+	case got.end == broken:
 		return "", errors.New("the model's provider failed in the middle of its answer: try again later")
-	case end == declined:
+	case got.end == declined:
 		return "", fmt.Errorf("%w: the model declined, or could not keep to the schema", ErrBadAnswer)
-	case end == truncated:
+	case got.end == truncated:
 		return "", fmt.Errorf("%w: it was cut short, at %d tokens or the end of its context; use a model that reasons less, or give it more context", ErrBadAnswer, r.MaxTokens)
-	case strings.TrimSpace(text) == "":
+	case strings.TrimSpace(got.text) == "":
 		return "", fmt.Errorf("%w: it is empty", ErrBadAnswer)
 	}
-	return text, nil
+	return got.text, nil
+}
+
+// checkFit finds out whether a server dropped the start of the prompt, with the
+// system text in it, to make room. Such a server counts only the tokens that it
+// kept. So it is sent the prompt again, longer by as much as the answer was: if
+// the count grows by that much, the whole exchange did fit.
+func (c *Client) checkFit(ctx context.Context, r Request, first answer) error {
+	const slack = 4 // for tokens that merge where the padding begins
+	r.Prompt += strings.Repeat(" a", first.answerTokens+slack)
+	r.Schema, r.MaxTokens = nil, 1
+	padded, err := c.ask(ctx, r)
+	if err == nil && padded.promptTokens <= first.promptTokens+first.answerTokens {
+		return fmt.Errorf("%w: %w, and Ollama dropped its start; raise OLLAMA_CONTEXT_LENGTH", ErrBadAnswer, ErrTooLong)
+	}
+	return err
+}
+
+// ask makes one request, and a second if the refusal says how that would succeed.
+func (c *Client) ask(ctx context.Context, r Request) (answer, error) {
+	body, err := c.post(ctx, c.wire.request(c.config.Model, r))
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		deadline, _ := ctx.Deadline()
+		switch {
+		case status.wantsNewLimitName && c.wire == (openAI{}):
+			// One of OpenAI's models, at Azure or behind a gateway.
+			body, err = c.post(ctx, openAI{newLimitName: true}.request(c.config.Model, r))
+		case status.RetryAfter > 0 && status.RetryAfter < time.Until(deadline)/2: // leaving as long again for the answer
+			select {
+			case <-ctx.Done():
+			case <-time.After(status.RetryAfter):
+			}
+			body, err = c.post(ctx, c.wire.request(c.config.Model, r))
+		}
+	}
+	if err != nil {
+		return answer{}, err
+	}
+	got, ok := c.wire.answer(body)
+	if !ok {
+		return got, fmt.Errorf("the answer is not in the %s format: check the URL and the API", c.config.API)
+	}
+	return got, nil
 }
 
 // Decode asks as Complete does, and unmarshals into v the last JSON object of
@@ -198,7 +198,7 @@ func (c *Client) post(ctx context.Context, payload any) ([]byte, error) {
 	case err != nil:
 		return nil, fmt.Errorf("reading the model's answer: %w", err)
 	case resp.StatusCode != http.StatusOK:
-		return nil, c.refusal(resp.StatusCode, body)
+		return nil, c.refusal(resp, body)
 	case len(body) > MaxResponse:
 		return nil, fmt.Errorf("the model's answer is over the limit of %d bytes", MaxResponse)
 	}

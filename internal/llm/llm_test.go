@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -102,6 +103,10 @@ func TestOnlyAFinishedAnswerIsRead(t *testing.T) {
 		{llm.OpenAI, 200, choice("content_filter"), "declined", true},
 		{llm.OpenAI, 200, choice("model_length"), "cut short", true},
 		{llm.OpenAI, 200, choice("error"), "try again", false},
+		{llm.OpenAI, 200, choice("abort"), "try again", false},
+		{llm.OpenAI, 200, choice("insufficient_system_resource"), "try again", false},
+		{llm.OpenAI, 200, choice("tool_calls"), "declined", true},
+		{llm.Anthropic, 400, `{"error":{"message":"prompt is too long: 9 tokens > 8 maximum"}}`, "context", true},
 		{llm.OpenAI, 200, `{"choices":[{"message":{"content":null,"refusal":"No."},"finish_reason":"stop"}]}`, "declined", true},
 		{llm.Anthropic, 200, blocks("refusal"), "declined", true},
 		{llm.Anthropic, 200, blocks("schema_enforcement_failed"), "schema", true},
@@ -141,6 +146,61 @@ func TestAModelThatRefusesMaxTokensGetsItsNewName(t *testing.T) {
 	}
 }
 
+// The server here counts as Ollama does, a word for a token.
+func TestAnAnswerToACutPromptIsNotRead(t *testing.T) {
+	const window, answerTokens = 100, 20
+	for _, cutTo := range []int{window, window/2 + 2} { // by older and newer versions
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			var asked struct{ Messages []struct{ Content string } }
+			_ = json.NewDecoder(r.Body).Decode(&asked)
+			tokens := len(strings.Fields(asked.Messages[0].Content))
+			if tokens > window {
+				tokens = cutTo
+			}
+			fmt.Fprintf(w, `{"system_fingerprint":"fp_ollama","choices":[{"message":{"content":"yes"},"finish_reason":"stop"}],`+
+				`"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, tokens, answerTokens)
+		}))
+		for words, fits := range map[int]bool{10: true, 70: true, 90: false, 101: false, 5000: false} {
+			text, err := client(t, llm.OpenAI, server.URL, 0).Complete(t.Context(), llm.Request{Prompt: strings.Repeat("word ", words)})
+			if (text == "yes") != fits || errors.Is(err, llm.ErrTooLong) == fits {
+				t.Errorf("%d words, cut to %d: got %q, %v", words, cutTo, text, err)
+			}
+		}
+		server.Close()
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	for header, wantWait := range map[string]time.Duration{
+		"0.01": 0, // waited out
+		"120":  2 * time.Minute,
+		time.Now().Add(48 * time.Hour).UTC().Format(http.TimeFormat): time.Hour,
+	} {
+		var calls atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if calls.Add(1) == 1 {
+				w.Header().Set("Retry-After", header)
+				w.WriteHeader(http.StatusTooManyRequests)
+			}
+			fmt.Fprint(w, `{"choices":[{"message":{"content":"yes"}}]}`)
+		}))
+		_, err := client(t, llm.OpenAI, server.URL, 0).Complete(t.Context(), llm.Request{Prompt: "p"})
+		server.Close()
+		if status, refused := errors.AsType[*llm.StatusError](err); (err == nil) != (wantWait == 0) || refused && status.RetryAfter != wantWait {
+			t.Errorf("Retry-After: %s gave %#v", header, err)
+		}
+	}
+}
+
+func TestAPromptOverTheLimitIsNotSent(t *testing.T) {
+	server := llmtest.Start(t, llmtest.Say("yes"))
+	_, within := server.Client(t).Complete(t.Context(), llm.Request{Prompt: strings.Repeat("a", llm.MaxPrompt)})
+	_, over := server.Client(t).Complete(t.Context(), llm.Request{System: "s", Prompt: strings.Repeat("a", llm.MaxPrompt)})
+	if within != nil || over == nil || len(server.Calls()) != 1 {
+		t.Errorf("got %v and %v, in %d calls", within, over, len(server.Calls()))
+	}
+}
+
 func TestRedirectIsNotFollowed(t *testing.T) {
 	elsewhere := llmtest.Start(t, llmtest.Say("hello"))
 	server := httptest.NewServer(http.RedirectHandler(elsewhere.URL+"/messages", http.StatusTemporaryRedirect))
@@ -159,6 +219,8 @@ func TestBadConfig(t *testing.T) {
 		{API: llm.OpenAI, URL: "http://u:" + key + "@127.0.0.1:1", Model: "m"},
 		{API: llm.OpenAI, URL: url + "?key=" + key, Model: "m"},
 		{API: llm.OpenAI, URL: url},
+		{API: llm.OpenAI, URL: "http://models.example/v1", Model: "m"},
+		{API: llm.OpenAI, URL: "http://192.0.2.1/v1", Model: "m"},
 		{API: llm.OpenAI, URL: url, Model: "m", Key: key + "\r\nX: y"},
 	} {
 		if _, err := llm.New(config); err == nil || strings.Contains(err.Error(), key) {
@@ -176,4 +238,18 @@ func TestObjects(t *testing.T) {
 			t.Errorf("Objects(%.40q) = %s, want %s", text, got, want)
 		}
 	}
+}
+
+// FuzzObjects: each result is an object, and they stand in the text in that order.
+func FuzzObjects(f *testing.F) {
+	f.Add(`a {"x":{"y":"}"}} b { c {"z":1}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		rest := text
+		for _, object := range llm.Objects(text) {
+			var found bool
+			if _, rest, found = strings.Cut(rest, string(object)); !found || !json.Valid(object) || object[0] != '{' {
+				t.Fatalf("%q gave %q", text, object)
+			}
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -14,12 +15,25 @@ type StatusError struct {
 	// Detail is the endpoint's explanation. It may repeat the prompt, so Error
 	// leaves it out.
 	Detail string
+	// RetryAfter is the wait that the endpoint asked for, if any.
+	RetryAfter time.Duration
 
 	tooLong, filtered, unpaid, wantsNewLimitName bool
 }
 
-func (c *Client) refusal(status int, body []byte) *StatusError {
-	e := &StatusError{Code: status}
+// retryAfter reads the header of that name: seconds, or a date.
+func retryAfter(header string) time.Duration {
+	const longest = time.Hour
+	wait, err := time.ParseDuration(header + "s")
+	if at, dateErr := http.ParseTime(header); err != nil && dateErr == nil {
+		wait = time.Until(at)
+	}
+	return min(max(wait, 0), longest)
+}
+
+func (c *Client) refusal(resp *http.Response, body []byte) *StatusError {
+	status := resp.StatusCode
+	e := &StatusError{Code: status, RetryAfter: retryAfter(resp.Header.Get("Retry-After"))}
 	if status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return e // these repeat a part of the key
 	}
@@ -29,7 +43,8 @@ func (c *Client) refusal(status int, body []byte) *StatusError {
 	// What fits is kept: llama.cpp's code is a number, and a proxy's page is not JSON.
 	_ = json.Unmarshal(body, &failure)
 	said := failure.Error
-	e.tooLong = status == http.StatusRequestEntityTooLarge || said.Code == "context_length_exceeded" || said.Type == "exceed_context_size_error"
+	e.tooLong = status == http.StatusRequestEntityTooLarge || said.Code == "context_length_exceeded" || said.Type == "exceed_context_size_error" ||
+		status == http.StatusBadRequest && (strings.Contains(said.Message, "context length") || strings.Contains(said.Message, "prompt is too long")) // Ollama, vLLM; Anthropic
 	e.filtered = said.Code == "content_filter"
 	e.unpaid = status == http.StatusPaymentRequired || said.Code == "insufficient_quota"
 	e.wantsNewLimitName = said.Code == "unsupported_parameter" && said.Param == "max_tokens"
@@ -49,14 +64,14 @@ func (c *Client) refusal(status int, body []byte) *StatusError {
 
 // Is counts a refusal of this one prompt as ErrBadAnswer: the model is not down.
 func (e *StatusError) Is(target error) bool {
-	return target == ErrBadAnswer && (e.tooLong || e.filtered)
+	return target == ErrBadAnswer && (e.tooLong || e.filtered) || target == ErrTooLong && e.tooLong
 }
 
 func (e *StatusError) Error() string {
 	remedy := "try again later"
 	switch {
 	case e.tooLong:
-		remedy = "the text does not fit the model's context, so give it a larger one"
+		remedy = ErrTooLong.Error() + ", so give it a larger one"
 	case e.filtered:
 		remedy = "its content filter refused this text"
 	case e.unpaid:

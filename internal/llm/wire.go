@@ -2,7 +2,6 @@ package llm
 
 import (
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 )
@@ -12,7 +11,16 @@ type wire interface {
 	path() string
 	authorize(h http.Header, key string)
 	request(model string, r Request) any
-	answer(body []byte) (string, ending, error)
+	answer(body []byte) (_ answer, inFormat bool)
+}
+
+// answer is what a server sent back.
+type answer struct {
+	text string
+	end  ending
+	// mayHaveCut marks a server that shortens a long prompt without saying so.
+	mayHaveCut                 bool
+	promptTokens, answerTokens int
 }
 
 // An ending is why a model stopped. Only a finished answer can be read: any
@@ -20,13 +28,11 @@ type wire interface {
 type ending int
 
 const (
-	finished ending = iota
+	broken ending = iota // the provider failed midway, or gave a reason that we do not know
+	finished
 	truncated
 	declined
-	broken // the provider failed midway
 )
-
-var errFormat = errors.New("unexpected format")
 
 type message struct {
 	Role    string `json:"role"`
@@ -77,27 +83,38 @@ func (o openAI) request(model string, r Request) any {
 	return body
 }
 
-func (openAI) answer(body []byte) (string, ending, error) {
+func (openAI) answer(body []byte) (answer, bool) {
 	var resp struct {
 		Choices []struct {
 			Message      struct{ Content, Refusal string }
 			FinishReason string `json:"finish_reason"`
 		}
+		Fingerprint string `json:"system_fingerprint"`
+		Usage       struct {
+			Prompt     int `json:"prompt_tokens"`
+			Completion int `json:"completion_tokens"`
+		}
 	}
 	if json.Unmarshal(body, &resp) != nil || len(resp.Choices) == 0 {
-		return "", broken, errFormat
+		return answer{}, false
 	}
 	choice := resp.Choices[0]
-	// Servers have many words for a normal stop, so the others are listed.
-	switch reason := choice.FinishReason; {
-	case reason == "length", reason == "model_length":
-		return "", truncated, nil
-	case reason == "content_filter", choice.Message.Refusal != "":
-		return "", declined, nil
-	case reason == "error":
-		return "", broken, nil
+	got := answer{
+		text: choice.Message.Content, mayHaveCut: resp.Fingerprint == "fp_ollama",
+		promptTokens: resp.Usage.Prompt, answerTokens: min(max(resp.Usage.Completion, 0), MaxResponse),
 	}
-	return choice.Message.Content, finished, nil
+	switch strings.ToLower(choice.FinishReason) {
+	case "stop", "eos", "eos_token", "stop_sequence", "end_turn", "": // OpenAI's word, and compatible servers'
+		got.end = finished
+	case "length", "model_length", "max_tokens":
+		got.end = truncated
+	case "content_filter", "tool_calls", "function_call":
+		got.end = declined
+	}
+	if choice.Message.Refusal != "" {
+		got.end = declined
+	}
+	return got, true
 }
 
 type anthropic struct{}
@@ -132,18 +149,13 @@ func (anthropic) request(model string, r Request) any {
 	return body
 }
 
-func (anthropic) answer(body []byte) (string, ending, error) {
+func (anthropic) answer(body []byte) (answer, bool) {
 	var resp struct {
 		Content    []struct{ Type, Text string }
 		StopReason string `json:"stop_reason"`
 	}
 	if json.Unmarshal(body, &resp) != nil || resp.Content == nil {
-		return "", broken, errFormat
-	}
-	if reason := resp.StopReason; reason == "max_tokens" || reason == "model_context_window_exceeded" {
-		return "", truncated, nil
-	} else if reason != "end_turn" {
-		return "", declined, nil
+		return answer{}, false
 	}
 	var text strings.Builder
 	for _, block := range resp.Content {
@@ -151,5 +163,12 @@ func (anthropic) answer(body []byte) (string, ending, error) {
 			text.WriteString(block.Text)
 		}
 	}
-	return text.String(), finished, nil
+	got := answer{text: text.String(), end: declined}
+	switch resp.StopReason {
+	case "end_turn":
+		got.end = finished
+	case "max_tokens", "model_context_window_exceeded":
+		got.end = truncated
+	}
+	return got, true
 }

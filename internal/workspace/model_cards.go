@@ -52,10 +52,17 @@ func consult[T any](ctx context.Context, w *Workspace, m storedModel, task answe
 			return result, err
 		}
 		w.log.Warn("the model gave no usable answer", "message", message, "error", err)
-		if errors.Is(err, llm.ErrBadAnswer) {
+		switch {
+		case errors.Is(err, llm.ErrTooLong): // not kept, as the owner may give the model more room
+			return result, err
+		case errors.Is(err, llm.ErrBadAnswer):
 			return result, nil
 		}
-		w.modelResumes.Store(time.Now().Add(modelRest).Unix())
+		rest := modelRest
+		if status, ok := errors.AsType[*llm.StatusError](err); ok {
+			rest = max(rest, status.RetryAfter)
+		}
+		w.modelResumes.Store(time.Now().Add(rest).Unix())
 		return result, err
 	})
 }
