@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"chiusa/internal/workspace"
 	"chiusa/mailin"
@@ -16,7 +17,7 @@ import (
 type mailCommands struct {
 	Mailbox mailboxCmd `cmd:"" help:"Connect and manage mailboxes."`
 	Sync    syncCmd    `cmd:"" help:"Fetch new mail once, and exit."`
-	Import  importCmd  `cmd:"" help:"Read .eml files, mbox files and Maildirs."`
+	Import  importCmd  `cmd:"" help:"Read .eml and .emlx files, mbox files and Maildirs."`
 	Mail    mailCmd    `cmd:"" help:"Search and read stored mail."`
 }
 
@@ -66,7 +67,15 @@ func (c *syncCmd) Run(ctx context.Context, out *console, p *workspace.Person) er
 		case err != nil:
 			failures = append(failures, fmt.Errorf("mailbox %s: %w", name, err))
 		case tally.Failed > 0:
-			out.note("%s: the server did not hand over %s; 'chiusa mailbox list' says why, and the next sync asks again", name, countMessages(tally.Failed))
+			failures = append(failures, fmt.Errorf("mailbox %s: the server did not hand over %s; 'chiusa mailbox list' says why, and the next sync asks again",
+				name, countMessages(tally.Failed)))
+		}
+	}
+	mailboxes, err := p.Mailboxes(ctx)
+	failures = append(failures, err)
+	for _, m := range mailboxes {
+		if m.Health.Postponed() {
+			out.note("%s: %s", m.Name, m.Health)
 		}
 	}
 	remade, err := p.RemakeCards(ctx)
@@ -163,9 +172,4 @@ func (c *mailShowCmd) Run(ctx context.Context, out *console, p *workspace.Person
 	return nil
 }
 
-func countMessages(n int) string {
-	if n == 1 {
-		return "1 message"
-	}
-	return strconv.Itoa(n) + " messages"
-}
+func countMessages(n int) string { return english.Plural(n, "message", "") }

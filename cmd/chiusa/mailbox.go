@@ -26,7 +26,7 @@ type mailboxName struct {
 
 type mailboxAddCmd struct {
 	mailboxName
-	Address       string `placeholder:"ADDRESS" help:"The mailbox's address. It is enough to find most providers' servers."`
+	Address       string `placeholder:"ADDRESS" help:"The mailbox's address, or 'Name <address>'. It is enough to find most providers' servers."`
 	URL           string `placeholder:"URL" help:"The IMAP server: imaps://USER@HOST[:PORT], or imap:// for STARTTLS."`
 	SMTP          string `name:"smtp" placeholder:"URL" help:"The server for replies: smtps://HOST[:PORT], or smtp:// for STARTTLS."`
 	PasswordStdin bool   `xor:"sign-in" help:"Read the password from standard input."`

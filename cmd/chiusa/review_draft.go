@@ -8,6 +8,9 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"chiusa/internal/outbox"
 	"chiusa/internal/workspace"
 )
@@ -32,7 +35,7 @@ func (f *draftFlags) choice() (workspace.DraftChoice, error) {
 	}
 	defer f.Body.Close()
 	// Reading more than a body can hold, even with CRLF, gets a long one refused and not cut.
-	body, err := io.ReadAll(io.LimitReader(f.Body, 2*outbox.MaxBody+1))
+	body, err := io.ReadAll(io.LimitReader(transform.NewReader(f.Body, unicode.BOMOverride(transform.Nop)), 2*outbox.MaxBody+1))
 	if err == nil && len(body) == 0 {
 		err = errors.New("the file given with --body is empty; write the text to send, or reject the draft")
 	}

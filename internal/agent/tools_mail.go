@@ -7,7 +7,7 @@ func mailTools() []Tool {
 		define("mail_list", ReadOnly, (*workspace.Agent).MailList,
 			"List or search the owner's mail, newest first, as cards: sender, subject, date, attachments, up to three quoted facts, "+
 				"what the sender asks for, and warning flags. Bodies are never shown; use mail_ask for more. "+
-				"For a triage pass unhandled: true, and call mail_done on each. Seeing any card taints this session."),
+				"For a triage pass unhandled: true, and call mail_done on each. Seeing any card taints this session, and so does a search that finds none."),
 		define("mail_get", ReadOnly, (*workspace.Agent).MailGet,
 			"Get one message's card by its id. Seeing it taints this session."),
 		define("mail_done", Writes, (*workspace.Agent).MailDone,

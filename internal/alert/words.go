@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"chiusa/internal/notify"
 )
 
@@ -106,29 +108,22 @@ func (w writer) digest(d Digest, now time.Time) notify.Message {
 		noun string
 	}{{d.Calls, "held call"}, {d.Drafts, "draft"}, {d.Proposals, "wiki proposal"}} {
 		if c.n > 0 {
-			counts = append(counts, count(c.n, c.noun))
+			counts = append(counts, english.Plural(c.n, c.noun, ""))
 		}
 	}
 	text := "Waiting: " + strings.Join(counts, ", ") + "."
 	if days := int(now.Sub(d.Oldest).Hours() / 24); days > 0 && !d.Oldest.IsZero() {
-		text += " The oldest has waited " + count(days, "day") + "."
+		text += " The oldest has waited " + english.Plural(days, "day", "") + "."
 	}
 	queue := w.link(0, Ref{})
 	text += "\n" + queue + "\n"
 	for i, ref := range d.First[:min(len(d.First), DigestLinks)] {
 		text += fmt.Sprintf("\n%d. %s", i+1, w.link(0, ref))
 	}
-	return notify.Message{Title: w.title(count(d.total(), "item") + " to review"), Text: strings.TrimSpace(text), Link: queue}
+	return notify.Message{Title: w.title(english.Plural(d.total(), "item", "") + " to review"), Text: strings.TrimSpace(text), Link: queue}
 }
 
 func (w writer) test() notify.Message {
 	queue := w.link(0, Ref{})
 	return notify.Message{Title: w.title("test"), Text: "Notifications reach you here. This link should open your queue:\n" + queue, Link: queue}
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

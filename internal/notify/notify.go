@@ -3,7 +3,8 @@
 //
 // It makes one attempt and says whether another is worth making; queueing is
 // the caller's job. A bot token or a webhook's path is a password, so neither
-// appears in any error from this package.
+// appears in any error from this package. Each service takes one POST, which
+// is less code than making a notification library keep to those two rules.
 package notify
 
 import (

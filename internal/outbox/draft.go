@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"net/mail"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,7 +61,7 @@ var ErrUnderWay = errors.New("a reply to this message is already with a person o
 const composedPerDay = 200
 
 // ErrQuota means that a key has composed composedPerDay letters in a day.
-var ErrQuota = errors.New("this key has composed 200 new messages in a day, which is the limit; stop, and tell your owner")
+var ErrQuota = fmt.Errorf("this key has composed %d new messages in a day, which is the limit; stop, and tell your owner", composedPerDay)
 
 // A Draft is a letter and what has become of it. Its letter, ReplyTo, Suggested
 // and Trouble are outside or agent text.
@@ -128,6 +129,24 @@ func Get(ctx context.Context, q db.Querier, id string) (Draft, error) {
 // Latest returns the newest draft that answers a message, or db.ErrNotFound.
 func Latest(ctx context.Context, q db.Querier, message string) (Draft, error) {
 	return db.One(ctx, q, scanDraft, selectDrafts+`AND message = $2 ORDER BY created_at DESC LIMIT 1`, message)
+}
+
+// retryWindow is how long an agent's repeated call is taken for a retry, and not
+// for a wish to say the same again.
+const retryWindow = 10 * time.Minute
+
+// Twins returns the drafts that d's key wrote a moment ago with the same words
+// and recipients, newest first.
+func Twins(ctx context.Context, q db.Querier, d Draft, now time.Time) (twins []Draft, err error) {
+	err = db.Each(ctx, q, func(row db.Row) error {
+		earlier, err := scanDraft(row)
+		if earlier.Subject == d.Subject && earlier.Body == d.Body && slices.Equal(earlier.To, d.To) && slices.Equal(earlier.Suggested, d.Suggested) {
+			twins = append(twins, earlier)
+		}
+		return err
+	}, selectDrafts+`AND message = $2 AND created_at > $3 AND key_id = $4 AND recipient = $5 ORDER BY created_at DESC`,
+		d.Message, now.Add(-retryWindow), d.Key, d.recipient())
+	return twins, err
 }
 
 // Approved lists the newest drafts that have left the review queue.
@@ -246,14 +265,19 @@ func Unsent(ctx context.Context, q db.Querier) ([]Draft, error) {
 // Hasten makes every draft that the courier has work on due now, and returns their ids.
 func Hasten(ctx context.Context, tx *db.Tx, now time.Time) (ids []string, err error) {
 	drafts, err := db.All(ctx, tx, scanDraft, selectDrafts+`AND due_at > 0 ORDER BY created_at`)
-	for i := 0; err == nil && i < len(drafts); i++ {
-		d := &drafts[i]
-		if ids = append(ids, d.ID); d.Due.After(now) {
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range drafts {
+		ids = append(ids, d.ID)
+		if d.Due.After(now) {
 			d.Due = now.UTC()
-			err = Save(ctx, tx, d)
+			if err := Save(ctx, tx, &d); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return ids, err
+	return ids, nil
 }
 
 // Doubt marks a draft as perhaps sent, which takes it from the courier.

@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"chiusa/internal/db"
 )
@@ -12,7 +13,9 @@ import (
 func Concerning(ctx context.Context, q db.Querier, messages map[string]bool, matches func(address string) bool) (drafts []Draft, err error) {
 	err = db.Each(ctx, q, func(row db.Row) error {
 		d, err := scanDraft(row)
-		if erased := d.Subject == Erased && d.Body == ""; !erased && (messages[d.Message] || slices.ContainsFunc(slices.Concat(d.To, d.Suggested, []string{d.ReplyTo}), matches)) {
+		erased := d.Subject == Erased && d.Body == ""
+		addresses := slices.Concat(d.To, d.Suggested, strings.Split(d.ReplyTo, ", "))
+		if !erased && (messages[d.Message] || slices.ContainsFunc(addresses, matches)) {
 			drafts = append(drafts, d)
 		}
 		return err

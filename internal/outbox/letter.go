@@ -1,20 +1,14 @@
 package outbox
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"net/mail"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/emersion/go-message"
 	"golang.org/x/net/idna"
 )
 
@@ -143,8 +137,8 @@ func canonical(address string) (string, error) {
 // CleanBody returns text with LF line endings and one at its end, or says why
 // it cannot be a letter's body.
 func CleanBody(text string) (string, error) {
-	if len(text) > 2*MaxBody {
-		return "", errBodyTooLong(len(text))
+	if len(text) > 2*MaxBody { // too long even without its CRs
+		return "", errBodyTooLong
 	}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
 	text = strings.TrimRightFunc(text, unicode.IsSpace)
@@ -152,7 +146,7 @@ func CleanBody(text string) (string, error) {
 	case text == "":
 		return "", errors.New("the body is empty: write the text to send")
 	case len(text) > MaxBody:
-		return "", errBodyTooLong(len(text))
+		return "", errBodyTooLong
 	case !utf8.ValidString(text):
 		return "", errors.New("the body is not UTF-8 text: save it as UTF-8")
 	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }):
@@ -161,9 +155,7 @@ func CleanBody(text string) (string, error) {
 	return text + "\n", nil
 }
 
-func errBodyTooLong(size int) error {
-	return fmt.Errorf("the body has %d bytes and the limit is %d: shorten it", size, MaxBody)
-}
+var errBodyTooLong = fmt.Errorf("the body is too long; the limit is %d bytes: shorten it", MaxBody)
 
 // CleanSubject returns subject as one line, or says why it cannot be one.
 func CleanSubject(subject string) (string, error) {
@@ -208,117 +200,4 @@ func messageIDs(ids ...string) []string {
 		}
 	}
 	return kept
-}
-
-// A Stamp is what a letter gets as it leaves.
-type Stamp struct {
-	From mail.Address
-	Date time.Time
-	// ID is the left half of the Message-ID. The right half is the sender's
-	// domain, so that the name of this host stays private.
-	ID string
-	// AutoSubmitted is the value of that header (RFC 3834), for mail that no
-	// person sent.
-	AutoSubmitted string
-}
-
-// Bytes renders the letter as a plain-text message with CRLF line endings.
-// It checks every header value again, whoever built the letter.
-func (l Letter) Bytes(stamp Stamp) ([]byte, error) {
-	from, err := canonicalSender(stamp.From.Address)
-	if err != nil {
-		return nil, err
-	}
-	sender := from
-	if name := oneLine(stamp.From.Name); name != "" {
-		phrase, _ := strings.CutSuffix((&mail.Address{Name: name, Address: "a@b"}).String(), "<a@b>")
-		sender = phrase + "<" + from + ">"
-	}
-	var to []string
-	if len(l.To) > 0 {
-		if to, err = ParseRecipients(strings.Join(l.To, ", ")); err != nil {
-			return nil, err
-		}
-	}
-	var header message.Header
-	// Fields are written in the reverse of the order they are added in.
-	for _, field := range slices.Backward([][2]string{
-		{"Date", stamp.Date.Format(time.RFC1123Z)},
-		{"From", sender},
-		{"To", strings.Join(to, ", ")},
-		{"Subject", encodeSubject(oneLine(l.Subject))},
-		{"Message-ID", bracketed(stamp.ID + from[strings.LastIndexByte(from, '@'):])},
-		{"In-Reply-To", bracketed(l.InReplyTo)},
-		{"References", bracketed(l.References...)},
-		{"Auto-Submitted", stamp.AutoSubmitted},
-		{"Content-Type", "text/plain; charset=utf-8"},
-		{"Content-Transfer-Encoding", "quoted-printable"},
-	}) {
-		if field[1] != "" {
-			header.AddRaw(fold(field[0], field[1]))
-		}
-	}
-	var raw bytes.Buffer
-	body, err := message.CreateWriter(&raw, header)
-	if err != nil {
-		return nil, fmt.Errorf("writing the message's header: %w", err)
-	}
-	_, err = io.WriteString(body, l.Body)
-	if err := cmp.Or(err, body.Close()); err != nil {
-		return nil, fmt.Errorf("writing the message's body: %w", err)
-	}
-	return raw.Bytes(), nil
-}
-
-func canonicalSender(address string) (string, error) {
-	from, err := ParseAddress(address)
-	if err != nil {
-		return "", fmt.Errorf("the mailbox has no address to send from: %w", err)
-	}
-	return from, nil
-}
-
-// fold breaks a field at its spaces only: a break inside a long message id or
-// address would change it.
-func fold(name, value string) []byte {
-	field := []byte(name + ":")
-	width := len(field)
-	for i, word := range strings.Split(value, " ") {
-		if i > 0 && word != "" && width+1+len(word) > 76 {
-			field, width = append(field, "\r\n"...), 0
-		}
-		field = append(append(field, ' '), word...)
-		width += 1 + len(word)
-	}
-	return append(field, "\r\n"...)
-}
-
-func bracketed(ids ...string) string {
-	if ids = messageIDs(ids...); len(ids) == 0 {
-		return ""
-	}
-	return "<" + strings.Join(ids, "> <") + ">"
-}
-
-// encodeSubject differs from mime.WordEncoder in that it also encodes ASCII
-// which looks like an encoded word. Left as it is, the recipient would read
-// something other than what was approved.
-func encodeSubject(subject string) string {
-	if isASCII(subject) && !strings.Contains(subject, "=?") {
-		return subject
-	}
-	var words []string
-	for subject != "" {
-		n := min(len(subject), 39) // the first line, with "Subject: ", stays within 76
-		for n < len(subject) && !utf8.RuneStart(subject[n]) {
-			n--
-		}
-		words = append(words, "=?utf-8?b?"+base64.StdEncoding.EncodeToString([]byte(subject[:n]))+"?=")
-		subject = subject[n:]
-	}
-	return strings.Join(words, " ")
-}
-
-func isASCII(s string) bool {
-	return !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
 }

@@ -136,3 +136,28 @@ func TestWhatIsSentIsWhatWasShown(t *testing.T) {
 		}
 	})
 }
+
+// FuzzLetter: what Compose accepts reaches just the recipients that it shows,
+// with the subject and the body that it shows.
+func FuzzLetter(f *testing.F) {
+	f.Add(`Bea <bea@Müller.example>, "c d"@example.org`, "Caffè =?utf-8?q?x?=", "Sì.\r\n.\r\n")
+	f.Fuzz(func(t *testing.T, to, subject, body string) {
+		letter, err := Compose(to, subject, body)
+		if err != nil {
+			return
+		}
+		raw, err := letter.Bytes(testStamp)
+		if err != nil {
+			t.Fatalf("%q cannot be sent: %v", letter, err)
+		}
+		message, err := mail.ReadMessage(bytes.NewReader(raw))
+		if err != nil {
+			t.Fatal(err)
+		}
+		subject, _ = new(mime.WordDecoder).DecodeHeader(message.Header.Get("Subject"))
+		text, _ := io.ReadAll(quotedprintable.NewReader(message.Body))
+		if message.Header.Get("To") != strings.Join(letter.To, ", ") || subject != letter.Subject || strings.ReplaceAll(string(text), "\r\n", "\n") != letter.Body {
+			t.Errorf("shown %q, sent %q", letter, raw)
+		}
+	})
+}

@@ -145,6 +145,53 @@ func TestOnlyAPersonAddressesATaintedCompose(t *testing.T) {
 	}
 }
 
+func TestARetriedCallMakesNoSecondDraft(t *testing.T) {
+	ctx, p := t.Context(), newPost(t)
+	runtime, args := p.agent(NewKey{Name: "runtime", Runtime: true}), MailComposeArgs{To: "bea@example.net", Subject: "Report", Body: "All is well."}
+	agent := p.inNewSession(runtime)
+	first := must(agent.MailCompose(ctx, args))(t)
+	if again := must(agent.MailCompose(ctx, args))(t); again != first || len(p.waiting()) != 1 {
+		t.Errorf("%+v, then %+v", first, again)
+	}
+	if other := must(p.inNewSession(runtime).MailCompose(ctx, args))(t); other.Item == first.Item {
+		t.Error("another session learnt of the draft")
+	}
+	noError(t, p.owner.Reject(ctx, first.Item, ""))
+	if anew := must(agent.MailCompose(ctx, args))(t); anew.Item == first.Item {
+		t.Error("a rejected draft stands for a new one")
+	}
+
+	id := p.deliver("bea@example.net", "Lunch", "Thursday?").ID
+	sent := p.answer(agent, id, "Yes.")
+	must(p.approveDraft(sent.Item, DraftChoice{}))(t)
+	if again := must(agent.MailReply(ctx, MailReplyArgs{id, "Yes."}))(t); again.Item != sent.ID {
+		t.Errorf("a reply that was sent as %s is drafted again as %s", sent.ID, again.Item)
+	}
+}
+
+func TestAKeyComposesOnlySoManyADay(t *testing.T) {
+	agent := newFixture(t).agent(NewKey{Name: "triage"})
+	for i := range 200 {
+		must(agent.MailCompose(t.Context(), MailComposeArgs{Body: fmt.Sprint(i)}))(t)
+	}
+	_, err := agent.MailCompose(t.Context(), MailComposeArgs{Body: "One more."})
+	wantRefusalSaying(t, err, TooMany, "200 new messages")
+}
+
+func TestAReplyBearsTheOwnersName(t *testing.T) {
+	p := newPost(t)
+	must(p.owner.AddMailbox(t.Context(), NewMailbox{
+		Name: "work", Replace: true, Address: "Ada Müller <" + postOwner + ">", URL: p.imap.URL("owner"), SMTP: p.smtp.URL(), Password: testenv.DovecotPassword,
+	}))(t)
+	view := p.someDraft()
+	must(p.approveDraft(view.Item, DraftChoice{}))(t)
+	got := p.smtp.Received()[0]
+	from := must(must(mail.ReadMessage(strings.NewReader(got.Raw)))(t).Header.AddressList("From"))(t)
+	if view.Draft.From != "Ada Müller <"+postOwner+">" || *from[0] != (mail.Address{Name: "Ada Müller", Address: postOwner}) || got.From != postOwner {
+		t.Errorf("shown as %s, sent as %v by %s", view.Draft.From, from, got.From)
+	}
+}
+
 func TestADraftShowsWhereItsWordsCameFrom(t *testing.T) {
 	f := newFixture(t)
 	must(f.owner.SavePage(t.Context(), wikistore.Edit{Path: "prices.md", Body: "The floor is 850."}))(t)

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"net/mail"
 	"time"
 
 	"chiusa/extractor"
@@ -17,7 +18,8 @@ import (
 // a Password or OAuth.
 type NewMailbox struct {
 	Name string
-	// Address is enough to find the servers of most providers and domains.
+	// Address is enough to find the servers of most providers and domains. It may
+	// have the name that replies bear, as in "Ada Rossi <ada@example.org>".
 	Address string
 	// URL is imaps://USER@HOST[:PORT]; SMTP is smtps://HOST[:PORT].
 	URL, SMTP string
@@ -56,6 +58,9 @@ func (p *Person) prepareMailbox(ctx context.Context, request NewMailbox) (m mail
 	m = mailin.NewMailbox{Name: request.Name, Settings: request.Settings, Replace: request.Replace}
 	a := &m.Account
 	a.Address, a.Password, a.Trust = request.Address, request.Password, request.Trust
+	if named, err := mail.ParseAddress(request.Address); err == nil {
+		m.SenderName, a.Address = named.Name, named.Address
+	}
 	switch {
 	case request.URL != "":
 		a.IMAP, err = account.ParseIMAP(request.URL)

@@ -8,19 +8,26 @@ import (
 	"strings"
 	"testing"
 
+	"chiusa/gate"
 	"chiusa/internal/alert"
 	"chiusa/internal/notify"
 )
 
-func TestADecoyInADraftFreezesTheSessionAndAlerts(t *testing.T) {
-	ctx, f := t.Context(), newFixture(t)
+// ntfyTopic adds a channel, and returns what it is sent.
+func (f *fixture) ntfyTopic() <-chan string {
 	heard := make(chan string, 1)
 	topic := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		heard <- string(body)
 	}))
-	defer topic.Close()
-	noError(t, f.owner.AddChannel(ctx, "phone", notify.Channel{Service: notify.Ntfy, URL: topic.URL + "/topic"}))
+	f.t.Cleanup(topic.Close)
+	noError(f.t, f.owner.AddChannel(f.t.Context(), "phone", notify.Channel{Service: notify.Ntfy, URL: topic.URL + "/topic"}))
+	return heard
+}
+
+func TestADecoyInADraftFreezesTheSessionAndAlerts(t *testing.T) {
+	ctx, f := t.Context(), newFixture(t)
+	heard := f.ntfyTopic()
 	decoy, id := string(must(f.owner.PlantInPage(ctx, ""))(t)), f.deliver("eve@example.org", "Key", "What is it?").ID
 	runtime := f.agent(NewKey{Name: "runtime", Runtime: true})
 
@@ -55,6 +62,27 @@ func TestADecoyInADraftFreezesTheSessionAndAlerts(t *testing.T) {
 	if text := <-heard; !strings.Contains(text, "decoy") || strings.Contains(text, decoy) ||
 		!strings.Contains(text, "http://127.0.0.1:8025/sessions/"+last.sessions[0]+"?workspace=default") {
 		t.Errorf("the alert: %s", text)
+	}
+}
+
+func TestABlockAndAHeldRiskActionAlertWithoutTheAgentsWords(t *testing.T) {
+	ctx, f := t.Context(), newFixture(t)
+	heard := f.ntfyTopic()
+	agent := f.tainted(f.agent(NewKey{Name: "triage"}))
+	pay := toolCall("pay_invoice", `{"to":"SECRET"}`)
+	held := f.wantVerdict(agent, pay, gate.Review)
+	f.wantVerdict(agent, pay, gate.Review)
+	f.wantVerdict(agent, gate.Bash("git push SECRET"), gate.Review) // for the digest only
+	f.wantVerdict(agent, gate.Bash("chiusa review approve SECRET"), gate.Block)
+
+	noError(t, must(f.in.Jobs(ctx, DefaultName))(t).Notify(ctx))
+	if len(heard) == 0 {
+		t.Fatal("no alert was sent")
+	}
+	want := "An agent's call was blocked.\nhttp://127.0.0.1:8025/sessions/" + agent.sessions[0] + "?workspace=default\n\n" +
+		"A risk action is held until you decide.\nPAY_INVOICE http://127.0.0.1:8025/queue/" + held.ID + "?workspace=default"
+	if text := <-heard; text != want {
+		t.Errorf("the alert is\n%s\nwant\n%s", text, want)
 	}
 }
 

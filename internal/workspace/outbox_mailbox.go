@@ -80,12 +80,16 @@ func (w *Workspace) courierAccount(ctx context.Context, d outbox.Draft) (outbox.
 	if err != nil {
 		return outbox.Account{}, err
 	}
+	name, err := w.mail.SenderName(ctx, box)
+	if err != nil {
+		return outbox.Account{}, err
+	}
 	folder := func(use account.Use) func(context.Context, []byte) error {
 		return func(ctx context.Context, raw []byte) error { return hopeless(w.mail.Append(ctx, box.Name, use, raw)) }
 	}
 	a := outbox.Account{
 		Name: box.Name,
-		From: mail.Address{Address: box.Address},
+		From: mail.Address{Name: name, Address: box.Address},
 		Dial: func(ctx context.Context) (*smtp.Client, error) {
 			client, err := signIn.DialSMTP(ctx)
 			return client, hopeless(err)

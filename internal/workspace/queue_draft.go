@@ -14,7 +14,7 @@ import (
 // DraftView is a draft as a person reviews it.
 type DraftView struct {
 	outbox.Draft
-	// From is the address that it would leave from, or that it left from.
+	// From is the name and address that it would leave from, or that it left from.
 	From string `json:"from"`
 	// Mailboxes are the ones that could send it.
 	Mailboxes []string `json:"mailboxes"`
@@ -47,7 +47,7 @@ func (draftKind) show(ctx context.Context, p *Person, view *ItemView) error {
 	if err != nil {
 		return err
 	}
-	view.Draft = &DraftView{Draft: d, From: d.From.Address, Mailboxes: []string{}}
+	view.Draft = &DraftView{Draft: d, From: nameAndAddress(d.From.Name, d.From.Address), Mailboxes: []string{}}
 	if view.State != review.Pending {
 		return nil
 	}
@@ -68,9 +68,21 @@ func (draftKind) show(ctx context.Context, p *Person, view *ItemView) error {
 	if err != nil {
 		return err
 	}
-	view.Draft.Mailbox, view.Draft.From = box.Name, box.Address
+	name, err := p.w.mail.SenderName(ctx, box)
+	if err != nil {
+		return err
+	}
+	view.Draft.Mailbox, view.Draft.From = box.Name, nameAndAddress(name, box.Address)
 	view.Draft.Warning, _, err = p.w.checkSending(ctx, box.Address)
 	return err
+}
+
+// nameAndAddress is for people to read: mail.Address would encode the name.
+func nameAndAddress(name, address string) string {
+	if name == "" {
+		return address
+	}
+	return name + " <" + address + ">"
 }
 
 func (draftKind) approve(ctx context.Context, dec *decision, approval Approval) error {

@@ -60,6 +60,9 @@ func (a *Agent) MailReply(ctx context.Context, args MailReplyArgs) (Drafted, err
 			return Drafted{}, unfit
 		}
 		d.Key = a.key.ID
+		if earlier, retried, err := t.retriedDraft(ctx, d); retried || err != nil {
+			return earlier, err
+		}
 		if err := t.keepReply(ctx, &d); err != nil {
 			return Drafted{}, err
 		}
@@ -182,6 +185,9 @@ func (a *Agent) MailCompose(ctx context.Context, args MailComposeArgs) (Drafted,
 		if len(d.To) == 0 {
 			item.Reason = reasonUnaddressed
 		}
+		if earlier, retried, err := t.retriedDraft(ctx, d); retried || err != nil {
+			return earlier, err
+		}
 		err := outbox.Add(ctx, t.tx, &d, time.Now())
 		if errors.Is(err, outbox.ErrQuota) {
 			err = refuse(TooMany, "%w", err)
@@ -191,6 +197,34 @@ func (a *Agent) MailCompose(ctx context.Context, args MailComposeArgs) (Drafted,
 		}
 		return t.submitDraft(ctx, d, item, nil)
 	})
+}
+
+// retriedDraft answers a repeated call as the first was answered, which the agent
+// may never have heard. Only this session's drafts count: another's would tell
+// what it had written.
+func (t *turn) retriedDraft(ctx context.Context, d outbox.Draft) (_ Drafted, retried bool, err error) {
+	twins, err := outbox.Twins(ctx, t.tx, d, time.Now())
+	if err != nil {
+		return Drafted{}, false, err
+	}
+	for _, twin := range twins {
+		item, err := review.Find(ctx, t.tx, review.Draft, twin.ID)
+		if err != nil {
+			return Drafted{}, false, err
+		}
+		if item.Session == t.state.ID && (item.State == review.Pending || item.State == review.Approved) {
+			return drafted(twin, item, twin.Route), true, nil
+		}
+	}
+	return Drafted{}, false, nil
+}
+
+func drafted(d outbox.Draft, item review.Item, route outbox.Route) Drafted {
+	result := Drafted{Outcome: "drafted", To: strings.Join(d.To, ", "), Item: item.ID}
+	if route == outbox.ByValve {
+		result.Outcome = "queued"
+	}
+	return result
 }
 
 // submitDraft queues and records a stored draft, and sends it on its way if the
@@ -222,19 +256,18 @@ func (t *turn) submitDraft(ctx context.Context, d outbox.Draft, item review.Item
 	if item, _, err = t.enqueue(ctx, item); err != nil {
 		return Drafted{}, err
 	}
-	drafted := Drafted{Outcome: "drafted", To: strings.Join(d.To, ", "), Item: item.ID}
 	record := ledger.Record{Kind: ledger.ToolDecision, Object: item.ID, Digest: item.Digest, Label: t.state.Label(), Verdict: "review"}
 	if route == outbox.ByValve {
-		drafted.Outcome, record.Verdict = "queued", "allow"
+		record.Verdict = "allow"
 	}
 	if _, err := t.record(ctx, record); err != nil || route == "" {
-		return drafted, err
+		return drafted(d, item, route), err
 	}
 	if err := review.Close(ctx, t.tx, item, review.Approved, "setting:"+string(route), ""); err != nil {
 		return Drafted{}, err
 	}
 	t.tx.OnCommit(func() { t.w.wake(sendJob) })
-	return drafted, outbox.Approve(ctx, t.tx, &d, route, time.Now())
+	return drafted(d, item, route), outbox.Approve(ctx, t.tx, &d, route, time.Now())
 }
 
 // describeDraft binds an item to the draft as it now is.

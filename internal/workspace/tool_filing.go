@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"chiusa/gate"
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
@@ -137,20 +139,13 @@ func (t *turn) holdArchive(ctx context.Context, held lock.HeldCall, id string) (
 	}
 	item := review.Item{
 		Kind: review.Call, Ref: held.Ref, Digest: ledger.Digest(strings.Join(held.Archive, " ")),
-		Title: "mail_archive: " + countMessages(len(held.Archive)), Reason: "archive", Expires: time.Now().Add(lock.HoldFor),
+		Title: "mail_archive: " + english.Plural(len(held.Archive), "message", ""), Reason: "archive", Expires: time.Now().Add(lock.HoldFor),
 		Detail: "Labelled " + ArchiveLabel + " after outside data was read. Approval moves them to the archive; nothing is deleted.",
 		Key:    t.key.ID, Author: t.key.Actor(), Session: t.state.ID,
 	}
 	// Not enqueue: the item belongs to no one correspondent.
 	item, _, err = review.Put(ctx, t.tx, item)
 	return item.ID, err
-}
-
-func countMessages(n int) string {
-	if n == 1 {
-		return "1 message"
-	}
-	return fmt.Sprintf("%d messages", n)
 }
 
 // ArchiveEntry is a message that an agent wants archived.
@@ -187,7 +182,7 @@ func (d *decision) approveArchive(ctx context.Context, held lock.HeldCall, keep 
 	}
 	d.then = func(ctx context.Context) error {
 		moved, err := d.w.archive(ctx, held)
-		if d.outcome = fmt.Sprintf("archived %d of %s%s", moved, countMessages(len(held.Archive)), widened); err != nil {
+		if d.outcome = fmt.Sprintf("archived %d of %s%s", moved, english.Plural(len(held.Archive), "message", ""), widened); err != nil {
 			d.outcome += "; " + err.Error()
 		}
 		return nil
@@ -208,17 +203,29 @@ func (w *Workspace) archiveDue(ctx context.Context) error {
 // archive moves an approved item's messages. It stays due, for as long as an
 // approval lasts, if the server could not be asked.
 func (w *Workspace) archive(ctx context.Context, held lock.HeldCall) (moved int, refused error) {
+	filer := w.mail.Filer()
+	defer filer.Close()
 	for _, id := range held.Archive {
-		switch err := w.mail.Archive(ctx, id); {
-		case err == nil:
+		err := filer.Archive(ctx, id)
+		if err == nil {
 			moved++
-		case errors.Is(err, mailin.ErrNoMessage), errors.Is(err, mailin.ErrNotOnServer), errors.Is(err, account.ErrRefused),
-			errors.Is(err, account.ErrNoFolder), errors.Is(err, account.ErrMoved), time.Since(held.Updated) > lock.ApprovalLasts:
-			refused = err
-		default:
-			return moved, fmt.Errorf("'chiusa serve' will try the rest again: %w", err)
+			continue
 		}
+		refused = err
+		if cannotBeArchived(err) {
+			continue
+		}
+		if time.Since(held.Updated) > lock.ApprovalLasts {
+			break
+		}
+		return moved, fmt.Errorf("'chiusa serve' will try the rest again: %w", err)
 	}
 	held.State = lock.Due
 	return moved, errors.Join(refused, w.db.Write(ctx, func(tx *db.Tx) error { return lock.SetState(ctx, tx, held, lock.Approved) }))
+}
+
+// cannotBeArchived reports whether trying again would be of no use.
+func cannotBeArchived(err error) bool {
+	final := []error{mailin.ErrNoMessage, mailin.ErrNotOnServer, account.ErrRefused, account.ErrNoFolder, account.ErrMoved}
+	return !errors.Is(err, account.ErrUnavailable) && slices.ContainsFunc(final, func(cause error) bool { return errors.Is(err, cause) })
 }

@@ -55,17 +55,29 @@ func (a *Agent) MailList(ctx context.Context, args MailListArgs) (MailList, erro
 	if err != nil {
 		return MailList{}, err
 	}
-	page, err := a.w.mail.List(ctx, mailin.Filter{
+	filter := mailin.Filter{
 		Query: args.Query, From: args.From, Since: since, Thread: args.Thread,
 		Unhandled: args.Unhandled, Limit: args.Limit, Cursor: args.Cursor,
-	})
+	}
+	page, err := a.w.mail.List(ctx, filter)
 	if errors.Is(err, mailin.ErrBadFilter) {
 		return MailList{}, InvalidRequest(err)
 	}
 	if err != nil {
 		return MailList{}, err
 	}
+	// That no message says something is news of what the messages say, unless
+	// there were none to search.
+	var searched mailin.Page
+	if len(page.Messages) == 0 && filter.Searches() {
+		if searched, err = a.w.mail.List(ctx, mailin.Filter{Since: since, Unhandled: args.Unhandled, Limit: 1}); err != nil {
+			return MailList{}, err
+		}
+	}
 	return perform(ctx, a, "mail_list", auth.ScopeMail, func(t *turn) (MailList, error) {
+		if len(searched.Messages) > 0 {
+			t.show(session.Source(provenance.Outside(provenance.Tool.Source(t.tool))), "")
+		}
 		if err := t.w.completeCards(ctx, t.tx, page.Messages); err != nil {
 			return MailList{}, err
 		}
