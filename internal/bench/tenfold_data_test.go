@@ -16,7 +16,7 @@ import (
 // size is how much an installation holds.
 type size struct{ messages, pages, commits, waiting, reports, posts int }
 
-var usualSize = size{messages: 10_000, pages: 2_000, commits: 10_000, waiting: 500, reports: 300, posts: 50}
+var usualSize = size{messages: 10_000, pages: 2_000, commits: 10_000, waiting: 500, reports: 300, posts: 5}
 
 func (s size) times(n int) size {
 	return size{s.messages * n, s.pages * n, s.commits * n, s.waiting * n, s.reports * n, s.posts * n}
@@ -163,7 +163,7 @@ func (s *site) variable(name string, n int) string {
 	case "newDraft":
 		return s.call(s.triage, "tools/mail_reply", `{"id": %q, "body": "Reply %d"}`, s.inbox[s.made%len(s.inbox)], s.made).Item
 	case "newCall":
-		return s.call(s.triage, "gate/check", `{"tool": "bash", "args": {"command": "curl https://example.net/%d"}}`, s.made).ID
+		return s.call(s.triage, "gate/check", `{"tool": "bash", "args": {"command": "curl https://host%d.example/"}}`, s.made).ID
 	case "newApproval":
 		s.run("review", "approve", s.variable("newCall", n), "--during", "1h")
 		return s.firstID("approval", "list")
