@@ -7,6 +7,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+
+	"golang.org/x/image/tiff/lzw"
 )
 
 // A file is a PDF's objects by number. They are found by reading it from start
@@ -180,6 +182,8 @@ func (f *file) decode(o object) []byte {
 		switch f.budget.spend(len(data)/16 + 500); f.name(filter) {
 		case "FlateDecode", "Fl":
 			data = f.budget.inflate(flate.NewReader(bytes.NewReader(data[min(len(data), 2):]))) // past the zlib header
+		case "LZWDecode", "LZW": // PDF's default variant is TIFF's
+			data = f.budget.inflate(lzw.NewReader(bytes.NewReader(data), lzw.MSB, 8))
 		case "ASCII85Decode", "A85":
 			data, _, _ = bytes.Cut(bytes.TrimPrefix(data, []byte("<~")), []byte("~"))
 			data = f.budget.inflate(ascii85.NewDecoder(bytes.NewReader(data)))

@@ -1,6 +1,9 @@
 // Package pdf reads the text of a PDF, within a fixed budget of work and memory,
-// and keeps apart what a reader would not see: white on white, tiny, transparent
-// or off the page.
+// and keeps apart what a reader would not see: white on white, tiny, transparent,
+// painted over or off the page.
+//
+// No library serves. ledongthuc/pdf cannot open AES-256 or RC4-40 files and has
+// no limits; pdfcpu reads no text, and adds a millisecond to every process start.
 //
 // It parses outside bytes, so it may be called only inside a sandboxed worker.
 package pdf
@@ -8,9 +11,6 @@ package pdf
 import (
 	"bytes"
 	"errors"
-	"math"
-	"slices"
-	"strings"
 )
 
 const (
@@ -18,6 +18,7 @@ const (
 	maxStream = 32 << 20
 	maxForms  = 12 // forms inside forms
 	maxPaints = 200
+	maxSaved  = 1000 // graphics states
 )
 
 // Why a file gives no text, or not all of it.
@@ -56,41 +57,6 @@ func Read(data []byte, limit int, inflated *int) (text, hidden string, err error
 	return text, string(in.hidden.out), err
 }
 
-type matrix [6]float64
-
-var identity = matrix{1, 0, 0, 1, 0, 0}
-
-// then returns the transformation m followed by n.
-func (m matrix) then(n matrix) matrix {
-	x, y := n.apply(m[4], m[5])
-	return matrix{m[0]*n[0] + m[1]*n[2], m[0]*n[1] + m[1]*n[3], m[2]*n[0] + m[3]*n[2], m[2]*n[1] + m[3]*n[3], x, y}
-}
-
-func (m matrix) apply(x, y float64) (float64, float64) {
-	return x*m[0] + y*m[2] + m[4], x*m[1] + y*m[3] + m[5]
-}
-
-func (m matrix) moved(x, y float64) matrix {
-	m[4], m[5] = m.apply(x, y)
-	return m
-}
-
-type rect struct {
-	x0, y0, x1, y1 float64
-	set            bool
-}
-
-func (r *rect) include(x, y float64) {
-	if !r.set {
-		*r = rect{x, y, x, y, true}
-	}
-	*r = rect{min(r.x0, x), min(r.y0, y), max(r.x1, x), max(r.y1, y), true}
-}
-
-func (r rect) contains(x, y, margin float64) bool {
-	return x >= r.x0-margin && x <= r.x1+margin && y >= r.y0-margin && y <= r.y1+margin
-}
-
 // state is the part of the graphics state that places or hides text.
 type state struct {
 	transform                                     matrix
@@ -98,6 +64,30 @@ type state struct {
 	size, leading, charSpace, wordSpace, widening float64
 	mode                                          int
 	white, transparent                            bool
+	// clip bounds what can be painted. It is empty if its shape is not a rectangle.
+	clip rect
+	// A fill hides what is under it only if none of these is set.
+	patterned, translucent, blended, masked, inClearForm bool
+}
+
+func (s *state) isOpaque() bool {
+	return !s.patterned && !s.translucent && !s.blended && !s.masked && !s.inClearForm
+}
+
+// A path is the shape being built, as far as hiding text goes.
+type path struct {
+	bounds rect
+	// segments counts the operators that built it; isBox says that the last was an upright rectangle.
+	segments int
+	isBox    bool
+}
+
+// solid returns the area that the path surely fills, which may be empty.
+func (p path) solid() rect {
+	if p.segments == 1 && p.isBox {
+		return p.bounds
+	}
+	return rect{}
 }
 
 type interpreter struct {
@@ -106,23 +96,24 @@ type interpreter struct {
 	saved      []state
 	fonts      map[reference]*font
 	text, line matrix
-	page, path rect
+	page       rect
+	path       path
 	// painted is where the page is not white, so that white text shows.
 	painted  []rect
 	pictured bool
 
+	pieces          []piece
+	jumped          bool
 	visible, hidden layout
-	limit           int
+	textSize, limit int
 	unknown         int // glyphs whose font gives no text
 }
 
 // readPage reports whether the page has a picture.
 func (in *interpreter) readPage(p page) bool {
-	in.state = state{transform: identity, widening: 1}
-	in.saved, in.painted, in.pictured, in.page = nil, in.painted[:0], false, rect{}
-	box := in.numbers(p.box)
-	in.page.include(box[0], box[1])
-	in.page.include(box[2], box[3])
+	in.page = in.rect(p.box)
+	start := state{transform: identity, widening: 1, clip: in.page}
+	in.state, in.saved, in.painted, in.pictured = start, nil, in.painted[:0], false
 	var content []byte
 	for _, part := range in.array(p.dict["Contents"]) {
 		if content = append(append(content, in.decode(part)...), '\n'); len(content) > maxStream {
@@ -131,7 +122,76 @@ func (in *interpreter) readPage(p page) bool {
 	}
 	in.visible.newPage, in.hidden.newPage = true, true
 	in.run(content, in.dict(p.resources), 0)
+	for _, annotation := range in.array(p.dict["Annots"]) {
+		if !in.budget.spend(8) {
+			in.state = start
+			in.drawAnnotation(in.dict(annotation))
+		}
+	}
+	in.layOut()
 	return in.pictured
+}
+
+func (f *file) rect(o object) rect {
+	corners := f.numbers(o)
+	return identity.box(corners[0], corners[1], corners[2], corners[3])
+}
+
+// drawAnnotation draws a filled-in field, a stamp or a note from its stored appearance.
+func (in *interpreter) drawAnnotation(annotation dict) {
+	const notShown = 1<<1 | 1<<5 // the flags Hidden and NoView
+	appearance := in.dict(annotation["AP"])["N"]
+	if _, isStream := in.resolve(appearance).(*stream); !isStream { // one for each state
+		appearance = in.dict(appearance)[in.name(annotation["AS"])]
+	}
+	form, to := in.dict(appearance), in.rect(annotation["Rect"])
+	bounds := in.rect(form["BBox"])
+	from := in.formMatrix(form).box(bounds.x0, bounds.y0, bounds.x1, bounds.y1)
+	if from.x1 <= from.x0 || from.y1 <= from.y0 {
+		return
+	}
+	scaleX, scaleY := (to.x1-to.x0)/(from.x1-from.x0), (to.y1-to.y0)/(from.y1-from.y0)
+	in.transform = matrix{scaleX, 0, 0, scaleY, to.x0 - from.x0*scaleX, to.y0 - from.y0*scaleY}
+	in.transparent = int(in.number(annotation["F"]))&notShown != 0
+	in.translucent = in.transparent || in.name(annotation["Subtype"]) == "Highlight" || annotation["CA"] != nil && in.number(annotation["CA"]) < 1
+	in.drawForm(appearance, nil, 0)
+}
+
+func (f *file) formMatrix(form dict) matrix {
+	if form["Matrix"] == nil {
+		return identity
+	}
+	return f.numbers(form["Matrix"])
+}
+
+func (in *interpreter) drawForm(entry object, resources dict, depth int) {
+	if depth == maxForms {
+		in.budget.fail(ErrTooComplex)
+		return
+	}
+	form, outer := in.dict(entry), in.state
+	in.transform = in.formMatrix(form).then(in.transform)
+	bounds := in.rect(form["BBox"])
+	in.clip = in.clip.intersect(in.transform.box(bounds.x0, bounds.y0, bounds.x1, bounds.y1))
+	// A form on an optional layer may not be drawn at all.
+	in.inClearForm = !in.isOpaque() || form["OC"] != nil
+	if form["Resources"] != nil {
+		resources = in.dict(form["Resources"])
+	}
+	in.run(in.decode(entry), resources, depth+1)
+	in.state = outer
+}
+
+func (in *interpreter) setTransparency(parameters dict) {
+	if alpha := parameters["ca"]; alpha != nil {
+		in.transparent, in.translucent = in.number(alpha) < 0.05, in.number(alpha) < 0.95
+	}
+	if mode := parameters["BM"]; mode != nil {
+		in.blended = in.name(mode) != "Normal"
+	}
+	if mask := parameters["SMask"]; mask != nil {
+		in.masked = in.name(mask) != "None"
+	}
 }
 
 func (in *interpreter) run(content []byte, resources dict, depth int) {
@@ -175,9 +235,7 @@ func (in *interpreter) useResource(operator keyword, operands array, resources d
 	key := in.name(operands[0])
 	switch operator {
 	case "gs":
-		if alpha := in.dict(in.dict(resources["ExtGState"])[key])["ca"]; alpha != nil {
-			in.transparent = in.number(alpha) < 0.05
-		}
+		in.setTransparency(in.dict(in.dict(resources["ExtGState"])[key]))
 	case "Tf":
 		entry := in.dict(resources["Font"])[key]
 		r, shared := entry.(reference)
@@ -186,25 +244,11 @@ func (in *interpreter) useResource(operator keyword, operands array, resources d
 			in.fonts[r] = in.font
 		}
 	case "Do":
-		entry := in.dict(resources["XObject"])[key]
-		form := in.dict(entry)
-		if in.name(form["Subtype"]) != "Form" {
+		if entry := in.dict(resources["XObject"])[key]; in.name(in.dict(entry)["Subtype"]) == "Form" {
+			in.drawForm(entry, resources, depth)
+		} else {
 			in.paintPicture()
-			return
 		}
-		if depth == maxForms {
-			in.budget.fail(ErrTooComplex)
-			return
-		}
-		outer := in.state
-		if form["Matrix"] != nil {
-			in.transform = matrix(in.numbers(form["Matrix"])).then(in.transform)
-		}
-		if form["Resources"] != nil {
-			resources = in.dict(form["Resources"])
-		}
-		in.run(in.decode(entry), resources, depth+1)
-		in.state = outer
 	}
 }
 
@@ -216,7 +260,7 @@ func (in *interpreter) draw(operator keyword, operands array) {
 	}
 	switch operator {
 	case "q":
-		if len(in.saved) < 1000 {
+		if len(in.saved) < maxSaved {
 			in.saved = append(in.saved, in.state)
 		}
 	case "Q":
@@ -231,18 +275,29 @@ func (in *interpreter) draw(operator keyword, operands array) {
 		// One number in a named colour space may be a tint of ink, where 1 is darkest.
 		in.white = operator == "g" && n[0] > 0.94 || len(operands) == 3 && min(n[0], n[1], n[2]) > 0.94 ||
 			len(operands) == 4 && max(n[0], n[1], n[2], n[3]) < 0.06
+		in.patterned = false
+		if len(operands) > 0 {
+			_, in.patterned = operands[len(operands)-1].(name)
+		}
 	case "m", "l", "c", "v", "y":
-		in.path.include(in.transform.apply(n[0], n[1]))
+		in.path.bounds.include(in.transform.apply(n[0], n[1]))
+		in.path.segments, in.path.isBox = in.path.segments+1, false
 	case "re":
-		in.path.include(in.transform.apply(n[0], n[1]))
-		in.path.include(in.transform.apply(n[0]+n[2], n[1]+n[3]))
+		in.path.bounds.include(in.transform.apply(n[0], n[1]))
+		in.path.bounds.include(in.transform.apply(n[0]+n[2], n[1]+n[3]))
+		in.path.segments, in.path.isBox = in.path.segments+1, in.transform.isUpright()
+	case "W", "W*":
+		in.clip = in.clip.intersect(in.path.solid())
 	case "f", "F", "f*", "B", "B*", "b", "b*":
 		if !in.white {
-			in.paint(in.path)
+			in.paint(in.path.bounds)
 		}
-		in.path = rect{}
+		if area := in.path.solid().intersect(in.clip); in.isOpaque() && area.isArea() {
+			in.cover(area)
+		}
+		in.path = path{}
 	case "n", "S", "s":
-		in.path = rect{}
+		in.path = path{}
 	case "sh":
 		in.paint(in.page)
 	}
@@ -252,126 +307,12 @@ func (in *interpreter) paint(area rect) {
 	switch {
 	case len(in.painted) == maxPaints:
 		in.painted[0] = in.page
-	case area.x1-area.x0 > 3 && area.y1-area.y0 > 3: // not a rule
+	case area.isArea():
 		in.painted = append(in.painted, area)
 	}
 }
 
 func (in *interpreter) paintPicture() {
-	var area rect
-	area.include(in.transform.apply(0, 0))
-	area.include(in.transform.apply(1, 1))
-	in.paint(area)
+	in.paint(in.transform.box(0, 0, 1, 1))
 	in.pictured = true
-}
-
-// write follows the text operators.
-func (in *interpreter) write(operator keyword, operands array) {
-	var last object
-	if len(operands) > 0 {
-		last = operands[len(operands)-1]
-	}
-	number, _ := last.(float64)
-	switch operator {
-	case "BT":
-		in.text, in.line = identity, identity
-	case "Tm":
-		in.line = in.numbers(operands)
-		in.moveLine(0, 0)
-	case "TD":
-		in.leading = -number
-		fallthrough
-	case "Td":
-		in.moveLine(in.numbers(operands)[0], number)
-	case "T*", "'", `"`:
-		in.moveLine(0, -in.leading)
-		in.show(last)
-	case "Tj":
-		in.show(last)
-	case "TJ":
-		for _, item := range in.array(last) {
-			if kerning, ok := item.(float64); ok {
-				in.text = in.text.moved(-kerning/1000*in.size*in.widening, 0)
-			}
-			in.show(item)
-		}
-	case "TL":
-		in.leading = number
-	case "Tc":
-		in.charSpace = number
-	case "Tw":
-		in.wordSpace = number
-	case "Tz":
-		in.widening = number / 100
-	case "Tr":
-		in.mode = int(number)
-	}
-}
-
-func (in *interpreter) moveLine(x, y float64) {
-	in.line = in.line.moved(x, y)
-	in.text = in.line
-	// With guessed widths we cannot measure a gap, but a jump is one.
-	in.visible.jumped = in.font != nil && !in.font.measured
-}
-
-func (in *interpreter) show(operand object) {
-	codes, _ := operand.(string)
-	if codes == "" || in.font == nil || in.budget.spend(len(codes)+len(in.painted)/8) {
-		return
-	}
-	start := in.text.then(in.transform)
-	var text strings.Builder
-	for ; len(codes) >= in.font.codeSize && text.Len() <= in.limit; codes = codes[in.font.codeSize:] {
-		glyph, width := in.font.glyph(codeOf(codes[:in.font.codeSize]))
-		if width = width*in.size + in.charSpace; codes[0] == ' ' && in.font.codeSize == 1 {
-			width += in.wordSpace
-		}
-		if text.WriteString(glyph); glyph == "" {
-			in.unknown++
-		}
-		in.text = in.text.moved(width*in.widening, 0)
-	}
-	size := math.Abs(in.size) * math.Hypot(start[2], start[3])
-	target := &in.visible
-	if in.hides(start[4], start[5], size) {
-		target = &in.hidden
-	}
-	if target.add(text.String(), start, in.text.then(in.transform), size); len(target.out) > in.limit {
-		in.budget.fail(ErrTooLong)
-	}
-}
-
-func (in *interpreter) hides(x, y, size float64) bool {
-	covered := func() bool { return slices.ContainsFunc(in.painted, func(r rect) bool { return r.contains(x, y, 2) }) }
-	unpainted := in.mode == 3 || in.mode == 7
-	// Unpainted text over a picture is what OCR leaves on a scan.
-	return size < 1.5 && !in.font.scaled || in.transparent && in.mode == 0 || unpainted && (!in.pictured || !covered()) ||
-		in.white && in.mode == 0 && !covered() || in.page.x1 > in.page.x0 && !in.page.contains(x, y, 50)
-}
-
-// A layout joins pieces of text in the order drawn, with the spaces and line
-// breaks that their positions imply.
-type layout struct {
-	out             []byte
-	x, y            float64 // where the last piece ended
-	newPage, jumped bool
-}
-
-func (l *layout) add(text string, start, end matrix, size float64) {
-	if text == "" {
-		return
-	}
-	dx, dy, scale := start[4]-l.x, start[5]-l.y, math.Hypot(start[0], start[1])
-	along, across := (dx*start[0]+dy*start[1])/scale, math.Abs(dy*start[0]-dx*start[1])/scale
-	switch {
-	case len(l.out) == 0:
-	case l.newPage || across > 2.2*size:
-		l.out = append(bytes.TrimRight(l.out, " "), "\n\n"...)
-	case across > 0.6*size:
-		l.out = append(bytes.TrimRight(l.out, " "), '\n')
-	case (along > 0.14*size || along < -size || l.jumped && len(text) > 1) && l.out[len(l.out)-1] != ' ' && text[0] != ' ':
-		l.out = append(l.out, ' ')
-	}
-	*l = layout{out: append(l.out, text...), x: end[4], y: end[5]}
 }

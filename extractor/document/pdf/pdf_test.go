@@ -2,6 +2,7 @@ package pdf
 
 import (
 	"bytes"
+	"compress/lzw"
 	"compress/zlib"
 	"errors"
 	"fmt"
@@ -24,8 +25,8 @@ func onePage(content string, extra ...string) string {
 	out := "%PDF-1.7\n"
 	for i, object := range append([]string{
 		"<</Pages 2 0 R>>",
-		"<</Kids[3 0 R]/MediaBox[0 0 600 800]/Resources<</Font<</F<</Subtype/Type1>>/G 5 0 R>>/XObject<</X 5 0 R>>/ExtGState<</Clear<</ca 0>>>>>>>>",
-		"<</Type/Page/Contents 4 0 R>>", content,
+		"<</Kids[3 0 R]/MediaBox[0 0 600 800]/Resources<</Font<</F<</Subtype/Type1>>/G 5 0 R>>/XObject<</X 5 0 R>>/ExtGState<</Clear<</ca 0>>/Marker<</BM/Multiply>>>>>>>>",
+		"<</Type/Page/Contents 4 0 R/Annots[7 0 R]>>", content,
 	}, extra...) {
 		out += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
 	}
@@ -35,6 +36,17 @@ func onePage(content string, extra ...string) string {
 func drawing(operators string, extra ...string) string {
 	return onePage(streamOf("", "BT /F 12 Tf 50 700 Td "+operators+" ET"), extra...)
 }
+
+// lzwOf is right for PDF while the codes stay nine bits wide.
+func lzwOf(data string) string {
+	var packed strings.Builder
+	w := lzw.NewWriter(&packed, lzw.MSB, 8)
+	_, _ = w.Write([]byte(data))
+	w.Close()
+	return packed.String()
+}
+
+var field = streamOf("/BBox[0 0 100 15]/Resources<</Font<</F<</Subtype/Type1>>>>>>", "1 g 0 0 100 15 re f 0 g BT /F 12 Tf 0 3 Td (b) Tj ET")
 
 var pages = []struct {
 	name, data, text, hidden string
@@ -53,6 +65,15 @@ var pages = []struct {
 	{"transparent", drawing("(a) Tj /Clear gs (b) Tj"), "a", "b", nil},
 	{"tiny", drawing("(a) Tj /F 0.5 Tf (b) Tj"), "a", "b", nil},
 	{"off the page", drawing("(a) Tj 5000 0 Td (b) Tj"), "a", "b", nil},
+	{"painted over", drawing("(old) Tj 1 g 40 690 99 30 re f 0 g (new) Tj"), "new", "old", nil},
+	{"underlined", drawing("(a) Tj 40 696 99 5 re f"), "a", "", nil},
+	{"highlighted", drawing("(a) Tj /Marker gs 40 690 99 30 re f"), "a", "", nil},
+	{"framed", drawing("(a) Tj 40 690 99 30 re 42 692 95 26 re f*"), "a", "", nil},
+	{"beside a clipped fill", drawing("(a) Tj 0 0 99 99 re W n 0 0 600 800 re f"), "a", "", nil},
+	{"a filled-in field", drawing("(a) Tj", "null", field, "<</Rect[50 680 150 695]/AP<</N 6 0 R>>>>"), "a\nb", "", nil},
+	{"a field over the text", drawing("(a) Tj", "null", field, "<</Rect[45 697 145 712]/AP<</N 6 0 R>>>>"), "b", "a", nil},
+	{"a hidden field", drawing("(a) Tj", "null", field, "<</F 2/Rect[45 697 145 712]/AP<</N 6 0 R>>>>"), "a", "b", nil},
+	{"LZW", onePage(streamOf("/Filter/LZWDecode", lzwOf("BT /F 9 Tf (a) Tj ET"))), "a", "", nil},
 	{"a scan", drawing("/X Do", streamOf("/Subtype/Image", "")), "", "", ErrNoText},
 	{"a scan after OCR", drawing("q 600 0 0 800 0 0 cm /X Do Q 3 Tr (a) Tj", streamOf("/Subtype/Image", "")), "a", "", nil},
 	{"a font that names no text", drawing("/G 12 Tf <0001> Tj", "<</Subtype/Type0>>"), "", "", ErrNoText},
@@ -107,7 +128,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		inflated := 1 << 20
-		if text, _, err := Read(data, 1000, &inflated); text == "" && err == nil || len(text) > 3000 {
+		if text, _, err := Read(data, 1000, &inflated); text == "" && err == nil || len(text) > 5000 {
 			t.Errorf("%d bytes of text, and %v", len(text), err)
 		}
 	})
