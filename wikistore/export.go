@@ -164,8 +164,8 @@ func AllowedSigners(workspace string, keys []ledger.Key) string {
 	return file.String()
 }
 
-// Rebuild makes the repository again from the journal. Whatever was there is
-// kept, as evidence, at the path returned.
+// Rebuild makes the repository and the search index again from the journal. The
+// old repository is kept, as evidence, at the path returned.
 func (s *Store) Rebuild(ctx context.Context) (aside string, err error) {
 	aside = s.Path() + time.Now().UTC().Format(".before-20060102T150405.000")
 	err = s.dir.LockPacking(func() error { return s.dir.Lock(func() error { return os.Rename(s.Path(), aside) }) })
@@ -175,7 +175,10 @@ func (s *Store) Rebuild(ctx context.Context) (aside string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return aside, s.Repair(ctx)
+	if err := s.scope.Write(ctx, func(tx *db.Tx) error { return dropIndex(ctx, tx) }); err != nil {
+		return aside, err
+	}
+	return aside, errors.Join(s.Repair(ctx), s.WarmIndex(ctx))
 }
 
 // CloneHandler serves the repository read-only to git; see gitdir.Dir.Handler.

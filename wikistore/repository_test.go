@@ -191,7 +191,7 @@ func TestProcessesAndNodesShareOneHistory(t *testing.T) {
 				// What is rolled back must leave nothing in any cache.
 				_ = w.scope.Write(t.Context(), func(tx *db.Tx) error {
 					must(w.Write(t.Context(), tx, clean, Edit{Path: "undone.md", Body: "undone"}))
-					w.find(clean, "undone")
+					must(w.Clean(tx).Search(t.Context(), "undone", 0))
 					return errors.New("undo")
 				})
 				w.add(clean, "shared.md", "line\n")

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"slices"
 
 	"chiusa/internal/db"
 	"chiusa/internal/provenance"
@@ -21,102 +21,51 @@ const (
 // LimitedResults returns how many results a search that asks for limit gives at most.
 func LimitedResults(limit int) int { return min(cmp.Or(max(limit, 0), DefaultResults), MaxResults) }
 
-// pageIndex is the current files of both branches, indexed in memory. It is
-// made on first use and brought up to the journal before each query, so writes
-// pay nothing for it.
-type pageIndex struct {
-	mu sync.Mutex
-	*search.Index
-	through map[Branch]int64
-}
-
-// WarmIndex does now the indexing that the next search would wait for.
-func (s *Store) WarmIndex(ctx context.Context) error {
-	return s.withIndex(ctx, func(*search.Index) {})
-}
-
-// withIndex reads committed rows only, never a caller's transaction, which
-// might yet be rolled back.
-func (s *Store) withIndex(ctx context.Context, use func(*search.Index)) error {
-	x := &s.index
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.Index == nil {
-		x.Index, x.through = search.NewIndex(), map[Branch]int64{}
-	}
-	for _, branch := range branches {
-		head, err := tipAt(ctx, s.scope, branch, current)
-		if err == nil && head.seq > x.through[branch] {
-			err = x.catchUp(ctx, s.scope, head)
+// withIndex runs use on the index as the view may know it, brought up to the
+// journal. A snapshot cannot be written to, and has the index as it was.
+func (v View) withIndex(ctx context.Context, use func(search.Index) error) error {
+	switch q := v.q.(type) {
+	case db.Scope:
+		if err := v.store.WarmIndex(ctx); err != nil {
+			return err
 		}
-		if err != nil {
+		return q.Read(ctx, func(snapshot db.Querier) error {
+			v.q = snapshot
+			return v.withIndex(ctx, use)
+		})
+	case *db.Tx:
+		if err := catchUp(ctx, q, within{q}); err != nil {
 			return err
 		}
 	}
-	use(x.Index)
-	return nil
-}
-
-// catchUp may be cut short and run again: each step can be repeated.
-func (x *pageIndex) catchUp(ctx context.Context, q db.Querier, head tip) error {
-	after := x.through[head.branch]
-	// "+ 0" picks the index: by commit for the few that are new, or else by being current.
-	which, order := `r.seq > $3 AND r.seq <= $4 AND r.until + 0 > $4`, `r.seq`
-	if after == 0 {
-		which, order = `r.seq + 0 > $3 AND r.seq + 0 <= $4 AND r.until > $4`, `r.until, r.fold`
-	} else {
-		deleted, err := db.Values[string](ctx, q, `SELECT path FROM wiki_revisions
-			WHERE workspace = $1 AND branch = $2 AND seq > $3 AND seq <= $4 AND blob_hash = ''`, head.branch, after, head.seq)
-		if err != nil {
-			return err
-		}
-		for _, file := range deleted {
-			x.Remove((&row{branch: head.branch, file: file}).documentID())
-		}
-	}
-	var body []byte
-	err := db.Each(ctx, q, func(from db.Row) error {
-		var (
-			r      = row{branch: head.branch}
-			step   splice
-			isLast bool
-		)
-		err := from.Scan(&r.file, &r.level, &isLast, &step.head, &step.tail, &step.text)
-		if body = step.apply(body); err == nil && isLast {
-			r.body = string(body)
-			x.put(&r)
-		}
-		return err
-	}, `SELECT r.path, r.level, s.seq = r.seq, s.keep_head, s.keep_tail, s.text FROM wiki_revisions r CROSS JOIN wiki_revisions s
-		WHERE r.workspace = $1 AND r.branch = $2 AND `+which+`
-		AND s.workspace = $1 AND s.branch = $2 AND s.path = r.path AND s.seq BETWEEN r.whole AND r.seq
-		ORDER BY `+order+`, r.path, s.seq`, head.branch, after, head.seq)
-	if err == nil {
-		x.through[head.branch] = head.seq
-	}
-	return err
-}
-
-func (r *row) documentID() string { return string(r.branch) + ":" + r.file }
-
-func (x *pageIndex) put(r *row) {
-	if page.IsMarkdown(r.path()) {
-		x.Put(search.Document{ID: r.documentID(), Path: r.path(), Untrusted: r.level == provenance.Untrusted, Proposed: r.branch == Quarantine}, r.body)
-	}
-}
-
-func (v View) withIndex(ctx context.Context, use func(*search.Index, search.Visible)) error {
-	layers, err := v.overlay(ctx, "", afterAll)
+	visible, err := v.visible(ctx)
 	if err != nil {
 		return err
 	}
-	visible := func(document *search.Document) bool {
-		if l, covered := layers[document.Path]; covered {
-			return !l.deletes && document.ID == l.documentID()
-		}
-		return !document.Proposed && (!document.Untrusted || v.lowest == provenance.Untrusted)
+	stored, err := readSegments(ctx, v.q)
+	if err != nil {
+		return err
 	}
-	return v.store.withIndex(ctx, func(x *search.Index) { use(x, visible) })
+	index := search.Index{Visible: visible}
+	for _, segment := range stored {
+		index.Segments = append(index.Segments, segment.Segment)
+	}
+	return indexError(use(index))
+}
+
+func (v View) visible(ctx context.Context) (search.Visible, error) {
+	layers, err := v.overlay(ctx, "", afterAll)
+	overlaid := map[search.Key]bool{} // whether each document that the layers touch shows
+	for path, l := range layers {
+		overlaid[search.KeyOf(documentID(Main, path))] = false
+		overlaid[search.KeyOf(documentID(Quarantine, l.file))] = !l.deletes
+	}
+	return func(entry search.Entry) bool {
+		if shows, touched := overlaid[entry.Key]; touched {
+			return shows
+		}
+		return entry.Class == search.Trusted || entry.Class == search.Untrusted && v.lowest == provenance.Untrusted
+	}, err
 }
 
 // Hit is a page that a search found.
@@ -129,26 +78,35 @@ type Hit struct {
 // the view have no part in the ranking.
 func (v View) Search(ctx context.Context, text string, limit int) ([]Hit, error) {
 	query := search.ParseQuery(text)
-	var paths []string
-	err := v.withIndex(ctx, func(x *search.Index, visible search.Visible) {
-		paths = x.Search(query, visible, LimitedResults(limit))
+	var best search.Found
+	err := v.withIndex(ctx, func(x search.Index) (err error) {
+		best, err = x.Search(query, LimitedResults(limit))
+		return err
 	})
-	hits := []Hit{}
-	for _, path := range paths {
-		// The index only points: what is shown is read and checked like any page.
-		found, err := v.Read(ctx, path)
-		if errors.Is(err, ErrNotFound) || errors.Is(err, ErrWithheld) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		hits = append(hits, Hit{found.Revision, query.Snippet(found.Body)})
+	if err != nil {
+		return nil, err
 	}
+	hits := []Hit{}
+	err = v.readEach(ctx, best.Paths, func(found Page) { hits = append(hits, Hit{found.Revision, query.Snippet(found.Body)}) })
 	return hits, err
 }
 
-// Backlinks returns the paths of the pages that link to the page at path.
+// readEach reads the pages that the index points to, less those that are gone
+// since or fail their check.
+func (v View) readEach(ctx context.Context, paths []string, visit func(Page)) error {
+	for _, path := range paths {
+		switch found, err := v.Read(ctx, path); {
+		case err == nil:
+			visit(found)
+		case !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrWithheld):
+			return err
+		}
+	}
+	return nil
+}
+
+// Backlinks returns, in order, the paths of the pages that link to path, whether
+// or not there is a page.
 func (v View) Backlinks(ctx context.Context, path string) (from []string, err error) {
 	at, err := v.locate(ctx, path)
 	if err != nil {
@@ -157,8 +115,25 @@ func (v View) Backlinks(ctx context.Context, path string) (from []string, err er
 	if at.shown == nil && at.namesake != nil {
 		at.path = at.namesake.path()
 	}
-	err = v.withIndex(ctx, func(x *search.Index, visible search.Visible) { from = x.Backlinks(at.path, visible) })
+	err = v.withIndex(ctx, func(x search.Index) (err error) {
+		from, err = x.Backlinks(at.path)
+		return err
+	})
 	return from, err
+}
+
+// ListBacklinks is List for the pages that link to path.
+func (v View) ListBacklinks(ctx context.Context, path, after string, limit int) (listing Listing, err error) {
+	paths, err := v.Backlinks(ctx, path)
+	if err != nil {
+		return listing, err
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path <= after })
+	if limit = Limited(limit); len(paths) > limit {
+		paths, listing.Next = paths[:limit], paths[limit-1]
+	}
+	err = v.readEach(ctx, paths, func(found Page) { listing.Pages = append(listing.Pages, found.Revision) })
+	return listing, err
 }
 
 // Links maps each of a page's link targets (see page.Links) to the path that it
@@ -168,9 +143,12 @@ func (v View) Links(ctx context.Context, from Page) (map[string]string, error) {
 	if len(targets) == 0 {
 		return paths, nil
 	}
-	return paths, v.withIndex(ctx, func(x *search.Index, visible search.Visible) {
+	return paths, v.withIndex(ctx, func(x search.Index) error {
+		namesakes, err := x.Namesakes(targets...)
+		resolver := page.NewResolver(namesakes)
 		for _, target := range targets {
-			paths[target] = x.Resolve(from.Path, target, visible)
+			paths[target] = resolver.Resolve(from.Path, target)
 		}
+		return err
 	})
 }

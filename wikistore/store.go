@@ -9,6 +9,7 @@ package wikistore
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"chiusa/internal/db"
@@ -59,7 +60,8 @@ type Store struct {
 	ledger *ledger.Ledger
 	dir    *gitdir.Dir
 	trees  treeCache
-	index  pageIndex
+	// indexing keeps goroutines from doing the same work.
+	indexing sync.Mutex
 
 	repaired atomic.Bool
 	// listedKey is the newest in the signers file. The directory's lock guards it.

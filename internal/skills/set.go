@@ -43,7 +43,7 @@ type Set struct {
 	Skills []Skill `json:"skills"`
 
 	indexed sync.Once
-	index   *search.Index
+	index   search.Index
 }
 
 // ReadFolder reads the Markdown in and below dir, all of it or none. others
@@ -97,22 +97,21 @@ func (s *Set) Find(path string) (Skill, bool) {
 }
 
 // Search returns the skills that have every word of the query, best first.
-func (s *Set) Search(query search.Query, limit int) (found []Skill) {
+func (s *Set) Search(query search.Query, limit int) (skills []Skill, err error) {
 	s.indexed.Do(func() {
-		s.index = search.NewIndex()
+		var builder search.Builder
 		for _, skill := range s.Skills {
-			s.index.Put(search.Document{ID: skill.Path, Path: skill.Path}, skill.Body)
+			builder.Add(skill.Path, skill.Path, search.Trusted, skill.Body)
 		}
+		s.index = search.Index{Segments: []*search.Segment{builder.Segment()}, Visible: func(search.Entry) bool { return true }}
 	})
-	words := map[string]int{}
-	for _, word := range query {
-		for _, path := range s.index.Search(search.Query{word}, func(*search.Document) bool { return true }, MaxFiles) {
-			words[path]++
-		}
+	found, err := s.index.Search(query, limit)
+	if err != nil || found.Partial {
+		return nil, err
 	}
-	for _, path := range s.index.Search(query, func(d *search.Document) bool { return words[d.Path] == len(query) }, limit) {
+	for _, path := range found.Paths {
 		skill, _ := s.Find(path)
-		found = append(found, skill)
+		skills = append(skills, skill)
 	}
-	return found
+	return skills, nil
 }

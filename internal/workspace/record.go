@@ -76,7 +76,8 @@ func (p *Person) Verify(ctx context.Context) (wikistore.Verified, error) {
 	return p.w.wiki.Verify(ctx)
 }
 
-// RepackWiki puts all of this node's repository into packs.
+// RepackWiki does a server's upkeep at once: it puts all of this node's
+// repository into packs, and brings the search index up to date.
 func (p *Person) RepackWiki(ctx context.Context) error {
 	if err := p.require(auth.Admin); err != nil {
 		return err
@@ -84,7 +85,7 @@ func (p *Person) RepackWiki(ctx context.Context) error {
 	if err := p.w.wiki.Export(ctx); err != nil {
 		return err
 	}
-	return p.w.wiki.Repack(ctx, 0)
+	return errors.Join(p.w.wiki.Repack(ctx, 0), p.w.wiki.WarmIndex(ctx))
 }
 
 // RebuildWiki makes this node's repository again from the journal, and returns

@@ -173,6 +173,11 @@ type WikiList struct {
 
 // WikiList is the tool wiki_list.
 func (a *Agent) WikiList(ctx context.Context, args WikiListArgs) (WikiList, error) {
+	if args.LinksTo != "" {
+		if err := a.warmIndex(ctx, auth.ScopeWiki); err != nil {
+			return WikiList{}, err
+		}
+	}
 	return perform(ctx, a, "wiki_list", auth.ScopeWiki, func(t *turn) (WikiList, error) {
 		listing, err := listPages(ctx, t.view(args.Reach), args)
 		if err != nil {
@@ -197,22 +202,21 @@ func (a *Agent) WikiList(ctx context.Context, args WikiListArgs) (WikiList, erro
 	})
 }
 
-func listPages(ctx context.Context, view wikistore.View, args WikiListArgs) (listing wikistore.Listing, err error) {
-	if args.LinksTo == "" {
-		return view.List(ctx, args.Folder, args.Cursor, args.Limit)
+func listPages(ctx context.Context, view wikistore.View, args WikiListArgs) (wikistore.Listing, error) {
+	if args.LinksTo != "" {
+		return view.ListBacklinks(ctx, args.LinksTo, args.Cursor, args.Limit)
 	}
-	paths, err := view.Backlinks(ctx, args.LinksTo)
-	if err != nil {
-		return listing, err
+	return view.List(ctx, args.Folder, args.Cursor, args.Limit)
+}
+
+// warmIndex comes before a turn that uses the index. Indexing may take long, and
+// must not hold the workspace's lock. The query does, so that no revocation
+// slips between it and the record of what it found.
+func (a *Agent) warmIndex(ctx context.Context, scope auth.Scope) error {
+	if err := a.require(scope); err != nil {
+		return err
 	}
-	for _, path := range paths[:min(len(paths), wikistore.MaxLimit)] {
-		p, err := view.Read(ctx, path)
-		if err != nil {
-			return listing, err
-		}
-		listing.Pages = append(listing.Pages, p.Revision)
-	}
-	return listing, nil
+	return a.w.wiki.WarmIndex(ctx)
 }
 
 // WikiSearchArgs are the arguments of wiki_search.
@@ -235,12 +239,7 @@ type WikiHit struct {
 
 // WikiSearch is the tool wiki_search.
 func (a *Agent) WikiSearch(ctx context.Context, args WikiSearchArgs) (WikiResults, error) {
-	if err := a.require(auth.ScopeWiki); err != nil {
-		return WikiResults{}, err
-	}
-	// Indexing may take long, and must not hold the workspace's lock. Searching
-	// does, so that no revocation slips between it and the record of its hits.
-	if err := a.w.wiki.WarmIndex(ctx); err != nil {
+	if err := a.warmIndex(ctx, auth.ScopeWiki); err != nil {
 		return WikiResults{}, err
 	}
 	return perform(ctx, a, "wiki_search", auth.ScopeWiki, func(t *turn) (WikiResults, error) {

@@ -83,7 +83,11 @@ func (t *turn) searchSkills(ctx context.Context, text string, limit, pages int) 
 		return nil, err
 	}
 	query, hits := search.ParseQuery(text), []WikiHit{}
-	for _, skill := range set.Search(query, limit-min(pages, limit/2)) {
+	found, err := set.Search(query, limit-min(pages, limit/2))
+	if err != nil {
+		return nil, err
+	}
+	for _, skill := range found {
 		if err := t.showSkill(ctx, skill); err != nil {
 			return nil, err
 		}

@@ -79,7 +79,14 @@ func (p *Person) ImportPages(ctx context.Context, files []page.File, level *prov
 	if err := p.requireAuthority(batch.Level); err != nil {
 		return wikistore.Imported{}, err
 	}
-	return changeWiki(ctx, p, func(tx *db.Tx) (wikistore.Imported, error) { return p.w.wiki.Import(ctx, tx, batch) })
+	done, err := changeWiki(ctx, p, func(tx *db.Tx) (wikistore.Imported, error) { return p.w.wiki.Import(ctx, tx, batch) })
+	if err == nil {
+		// Now, rather than in an agent's next search.
+		if err := p.w.wiki.WarmIndex(ctx); err != nil {
+			p.w.log.Error("the pages are stored, but not indexed yet", "error", err)
+		}
+	}
+	return done, err
 }
 
 // ExportedPages says what ExportPages did.

@@ -44,7 +44,7 @@ func (w *Workspace) openWiki(context.Context) error {
 	return nil
 }
 
-// Every node has its own repository and search index.
+// Every node has its own repository.
 func (j *Jobs) wikiJobs() []job {
 	w := j.w
 	return []job{

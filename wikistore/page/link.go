@@ -1,58 +1,120 @@
 package page
 
 import (
+	"cmp"
+	"iter"
 	"net/url"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 )
+
+// link is where a text names a page.
+type link struct {
+	start, end int
+	target     string
+	// wiki tells [[target]] from [label](target.md).
+	wiki bool
+}
 
 // Links returns the targets of body's [[links]] and of its Markdown links to
 // other pages, each once, as written but for heading and label. Code is skipped.
 func Links(body string) (targets []string) {
-	if !strings.Contains(body, "[[") && !strings.Contains(body, "](") {
-		return nil
-	}
-	seen := map[string]bool{"": true}
-	add := func(target string) {
-		if target = Target(target); !seen[target] && len(target) <= MaxPathBytes {
-			seen[target], targets = true, append(targets, strings.Clone(target))
-		}
-	}
-	openFence := ""
-	for line := range strings.Lines(body) {
-		start := strings.TrimLeft(line, " \t>")
-		if openFence != "" {
-			if strings.HasPrefix(start, openFence) {
-				openFence = ""
-			}
-			continue
-		}
-		if strings.HasPrefix(start, "```") || strings.HasPrefix(start, "~~~") {
-			openFence = start[:len(start)-len(strings.TrimLeft(start, start[:1]))]
-			continue
-		}
-		for i, text := range strings.Split(line, "`") {
-			if i%2 == 1 {
-				continue
-			}
-			between(text, "[[", "]]", add)
-			between(text, "](", ")", func(address string) {
-				parsed, err := url.Parse(strings.Trim(address, "<>"))
-				if err == nil && parsed.Scheme == "" && parsed.Host == "" && IsMarkdown(parsed.Path) {
-					add(parsed.Path)
-				}
-			})
+	seen := map[string]bool{}
+	for _, l := range findLinks(body) {
+		if !seen[l.target] {
+			seen[l.target], targets = true, append(targets, strings.Clone(l.target))
 		}
 	}
 	return targets
 }
 
-func between(text, opening, closing string, found func(string)) {
-	for _, after := range strings.Split(text, opening)[1:] {
-		if inside, _, closed := strings.Cut(after, closing); closed {
-			found(inside)
+// findLinks returns the links in order, none within another.
+func findLinks(body string) (links []link) {
+	if !strings.Contains(body, "[[") && !strings.Contains(body, "](") {
+		return nil
+	}
+	for offset, text := range prose(body) {
+		for at, inside := range between(text, "[[", "]]") {
+			links = append(links, wikiLink(offset+at, inside))
+		}
+		for at, inside := range between(text, "](", ")") {
+			links = append(links, markdownLink(offset+at, inside))
 		}
 	}
+	slices.SortFunc(links, func(a, b link) int { return cmp.Compare(a.start, b.start) })
+	kept, end := links[:0], 0
+	for _, l := range links {
+		if l.target != "" && len(l.target) <= MaxPathBytes && l.start >= end {
+			kept, end = append(kept, l), l.end
+		}
+	}
+	return kept
+}
+
+// prose yields the stretches of each line that are not code, with their offsets.
+func prose(body string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		openFence, offset := "", 0
+		for line := range strings.Lines(body) {
+			switch start := strings.TrimLeft(line, " \t>"+bom); {
+			case openFence != "":
+				if strings.HasPrefix(start, openFence) {
+					openFence = ""
+				}
+			case strings.HasPrefix(start, "```") || strings.HasPrefix(start, "~~~"):
+				openFence = start[:len(start)-len(strings.TrimLeft(start, start[:1]))]
+			default:
+				at, inCode := offset, false
+				for text := range strings.SplitSeq(line, "`") {
+					if !inCode && !yield(at, text) {
+						return
+					}
+					at, inCode = at+len(text)+len("`"), !inCode
+				}
+			}
+			offset += len(line)
+		}
+	}
+}
+
+// between yields what stands between each opening and its closing, with its offset.
+func between(text, opening, closing string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		at := 0
+		for piece := range strings.SplitSeq(text, opening) {
+			if inside, _, closed := strings.Cut(piece, closing); at > 0 && closed && !yield(at, inside) {
+				return
+			}
+			at += len(piece) + len(opening)
+		}
+	}
+}
+
+// wikiLink reads the inside of [[page#heading|label]].
+func wikiLink(at int, inside string) link {
+	if strings.ContainsAny(inside, "[]") {
+		return link{}
+	}
+	target := Target(inside)
+	start := at + strings.Index(inside, target)
+	return link{start, start + len(target), target, true}
+}
+
+// markdownLink reads the inside of (page.md#heading "title").
+func markdownLink(at int, inside string) link {
+	address := strings.TrimLeft(inside, " <")
+	start := at + len(inside) - len(address)
+	for _, end := range []string{">", "#", ` "`} {
+		address, _, _ = strings.Cut(address, end)
+	}
+	address = strings.TrimRight(address, " ")
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "" || parsed.Host != "" || !IsMarkdown(parsed.Path) || strings.ContainsFunc(parsed.Path, isHidden) {
+		return link{}
+	}
+	return link{start, start + len(address), Target(parsed.Path), false}
 }
 
 // Target returns the page that the inside of a [[page#heading|label]] names.
@@ -68,32 +130,110 @@ func Name(pathOrTarget string) string {
 	return strings.TrimSuffix(Fold(path.Base(pathOrTarget)), Extension)
 }
 
-// Resolve picks, from the pages of the target's Name, the one that a link on
-// the page from means: the one beside it, the one at that path from the top, or
-// else the nearest to the top whose path ends that way. It is "" if none fits.
-func Resolve(from, target string, pages []string) (best string) {
+// Resolver knows which of some pages a link means.
+type Resolver struct {
+	exact map[string]bool
+	// folded has each page by its fold, and endings by each end of that, from a
+	// slash on. Of several, they have the nearest to the top.
+	folded, endings map[string]string
+}
+
+// NewResolver takes the paths of the pages, or at least of those with the Name
+// of a link that will be asked about.
+func NewResolver(paths []string) Resolver {
+	r := Resolver{map[string]bool{}, map[string]string{}, map[string]string{}}
+	farthestFirst := func(a, b string) int {
+		return cmp.Or(cmp.Compare(strings.Count(b, "/"), strings.Count(a, "/")), strings.Compare(b, a))
+	}
+	for _, path := range slices.SortedFunc(slices.Values(paths), farthestFirst) {
+		fold := Fold(path)
+		r.exact[path], r.folded[fold] = true, path
+		for ending, more := fold, true; more; _, ending, more = strings.Cut(ending, "/") {
+			r.endings[ending] = path
+		}
+	}
+	return r
+}
+
+// Resolve returns the page that a link on the page from means: the one beside
+// it, the one at that path from the top, or else the nearest to the top whose
+// path ends that way. It is "" if none fits.
+func (r Resolver) Resolve(from, target string) string {
 	if !IsMarkdown(target) {
 		target += Extension
 	}
 	beside, top := path.Join(path.Dir(from), target), path.Clean("/" + target)[1:]
-	rank := func(page string) int {
-		switch folded := Fold(page); {
-		case page == beside:
-			return 1
-		case page == top:
-			return 2
-		case folded == Fold(beside):
-			return 3
-		case strings.HasSuffix("/"+folded, "/"+Fold(top)):
-			return 4 + strings.Count(page, "/")
-		}
-		return 0
+	switch {
+	case r.exact[beside]:
+		return beside
+	case r.exact[top]:
+		return top
 	}
-	bestRank := 0
-	for _, page := range pages {
-		if r := rank(page); r > 0 && (best == "" || r < bestRank || r == bestRank && page < best) {
-			best, bestRank = page, r
+	return cmp.Or(r.folded[Fold(beside)], r.endings[Fold(top)])
+}
+
+// Move is a page's change of path.
+type Move struct {
+	from, to      string
+	before, after Resolver
+}
+
+// NewMove takes the paths of the pages before the move, as NewResolver does.
+func NewMove(from, to string, paths []string) Move {
+	moved := append(slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == from }), to)
+	return Move{from, to, NewResolver(paths), NewResolver(moved)}
+}
+
+func (m Move) pathAfter(path string) string {
+	if path == m.from {
+		return m.to
+	}
+	return path
+}
+
+// Relink returns the body of the page that was at path, with each link leading
+// to the page that it led to before the move. It touches no link that still
+// does, and is not ok if one cannot be written.
+func (m Move) Relink(path, body string) (relinked string, ok bool) {
+	var text strings.Builder
+	done, now := 0, m.pathAfter(path)
+	for _, l := range findLinks(body) {
+		meant := m.pathAfter(m.before.Resolve(path, l.target))
+		if meant == "" || m.after.Resolve(now, l.target) == meant {
+			continue
+		}
+		spelling, ok := m.spell(now, meant, l)
+		if !ok {
+			return body, false
+		}
+		text.WriteString(body[done:l.start] + spelling)
+		done = l.end
+	}
+	return text.String() + body[done:], true
+}
+
+// spell words a link from one page to another, in the manner of the old one.
+func (m Move) spell(from, to string, old link) (string, bool) {
+	relative, err := filepath.Rel(path.Dir("/"+from), "/"+to)
+	if err != nil {
+		return "", false
+	}
+	choices := []string{filepath.ToSlash(relative)}
+	if old.wiki {
+		choices = []string{TrimExtension(to), TrimExtension(choices[0])}
+		if !strings.Contains(old.target, "/") {
+			choices = slices.Insert(choices, 0, TrimExtension(path.Base(to)))
 		}
 	}
-	return best
+	for _, choice := range choices {
+		spelling, whole := choice, "[["+choice+"]]"
+		if !old.wiki {
+			spelling = (&url.URL{Path: choice}).String()
+			whole = "[](" + spelling + ")"
+		}
+		if read := Links(whole); len(read) == 1 && m.after.Resolve(from, read[0]) == to {
+			return spelling, true
+		}
+	}
+	return "", false
 }

@@ -160,7 +160,7 @@ func TestLinks(t *testing.T) {
 	}
 	pages := []string{"z/deep/A.md", "y/a.md", "x/a.md"}
 	for _, tt := range [][3]string{{"y/b.md", "a", "y/a.md"}, {"b.md", "A", "x/a.md"}, {"b.md", "deep/a", "z/deep/A.md"}, {"x/b.md", "../y/a.md", "y/a.md"}, {"b.md", "w/a", ""}} {
-		if got := Resolve(tt[0], tt[1], pages); got != tt[2] {
+		if got := NewResolver(pages).Resolve(tt[0], tt[1]); got != tt[2] {
 			t.Errorf("[[%s]] on %s leads to %q, want %q", tt[1], tt[0], got, tt[2])
 		}
 	}

@@ -1,6 +1,9 @@
 // Package page knows what a wiki page may be called and what its text holds:
 // frontmatter and links. Nothing here looks at the wiki, so no error from it
 // can tell what is stored.
+//
+// Links are found by a scan of our own: every page is scanned when it is indexed,
+// and a rename needs each target's place, which goldmark does not keep.
 package page
 
 import (
@@ -46,6 +49,14 @@ func CleanPath(given string) (string, error) {
 // IsMarkdown reports whether a name has a page's extension, in any case.
 func IsMarkdown(name string) bool {
 	return len(name) >= len(Extension) && strings.EqualFold(name[len(name)-len(Extension):], Extension)
+}
+
+// TrimExtension returns a path without a page's extension.
+func TrimExtension(path string) string {
+	if IsMarkdown(path) {
+		return path[:len(path)-len(Extension)]
+	}
+	return path
 }
 
 func pathProblem(path string) string {

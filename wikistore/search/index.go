@@ -1,9 +1,12 @@
 // Package search ranks pages by their words and finds them by name and by link.
 //
-// A database's full-text index scores with statistics of everything in it, so
-// the order of a clean session's results would depend on pages that it must
-// not see. Here every query says which documents exist, and the rest take no
-// part in any count.
+// A database's or a library's full-text index scores with statistics of
+// everything in it, so the order of a clean session's results would depend on
+// pages that it must not see. Here every query says which documents exist, and
+// the rest take no part in any count.
+//
+// Segments are stored. A change to their layout, or to what a word, a name or a
+// link is, needs a migration that empties the index.
 package search
 
 import (
@@ -15,186 +18,169 @@ import (
 	"chiusa/wikistore/page"
 )
 
-// BM25's usual constants, and how many times a word of the path counts.
+// BM25's usual constants.
 const (
 	saturation = 1.2
 	lengthBias = 0.75
-	pathWeight = 3
 )
-
-// Names and links are indexed as terms that no word can be.
-const (
-	namePrefix = "/"
-	linkPrefix = "["
-)
-
-// Document is a page, known to the caller as ID.
-type Document struct {
-	ID        string
-	Path      string
-	Untrusted bool
-	Proposed  bool
-	Links     []string
-	length    int
-	removed   bool
-}
 
 // Visible says whether a document exists for a query.
-type Visible func(*Document) bool
+type Visible func(Entry) bool
 
-type posting struct{ document, count int32 }
-
-// Index is not safe for concurrent change.
+// Index is some segments as one reader may know them. No answer depends on how
+// the documents are spread over the segments.
 type Index struct {
-	documents []Document
-	byID      map[string]int32
-	postings  map[string]*[]posting
+	Segments []*Segment
+	Visible  Visible
 }
 
-// NewIndex returns an empty index.
-func NewIndex() *Index { return &Index{byID: map[string]int32{}, postings: map[string]*[]posting{}} }
-
-// Put adds a document, or replaces the one of its ID.
-func (x *Index) Put(document Document, text string) {
-	x.Remove(document.ID)
-	number := int32(len(x.documents))
-	add := func(term string, count int32) {
-		list := x.postings[term]
-		if list == nil {
-			list = new([]posting)
-			x.postings[strings.Clone(term)] = list
-		}
-		if last := len(*list) - 1; last >= 0 && (*list)[last].document == number {
-			(*list)[last].count += count
-		} else {
-			*list = append(*list, posting{number, count})
-		}
-	}
-	for _, term := range words(document.Path[:len(document.Path)-len(page.Extension)]) {
-		add(term, pathWeight)
-		document.length++
-	}
-	for _, term := range words(text) {
-		add(term, 1)
-		document.length++
-	}
-	add(namePrefix+page.Name(document.Path), 1)
-	document.Links = page.Links(text)
-	for _, target := range document.Links {
-		add(linkPrefix+page.Name(target), 1)
-	}
-	x.documents, x.byID[document.ID] = append(x.documents, document), number
+// Found is the answer to a query.
+type Found struct {
+	// Paths are those of the best documents, best first.
+	Paths []string
+	// Partial says that no document has every term, so these have only some.
+	Partial bool
 }
 
-// Remove removes the document of that ID, if there is one.
-func (x *Index) Remove(id string) {
-	number, found := x.byID[id]
-	if !found {
-		return
-	}
-	x.documents[number] = Document{removed: true}
-	delete(x.byID, id)
-	if len(x.documents) > 2*len(x.byID)+64 {
-		x.compact()
-	}
+// match is a document with some of a query's terms.
+type match struct {
+	segment *Segment
+	number  int
+	key     Key
+	terms   int
+	score   float64
 }
 
-// compact frees what removed documents still hold.
-func (x *Index) compact() {
-	renumbered := make([]int32, len(x.documents))
-	kept := make([]Document, 0, len(x.byID))
-	for old, document := range x.documents {
-		if renumbered[old] = -1; !document.removed {
-			renumbered[old], x.byID[document.ID] = int32(len(kept)), int32(len(kept))
-			kept = append(kept, document)
-		}
+// Search returns up to limit documents, ranked by BM25.
+func (x Index) Search(query Query, limit int) (Found, error) {
+	matches, err := x.score(query)
+	if err != nil {
+		return Found{}, err
 	}
-	x.documents = kept
-	for term, list := range x.postings {
-		for i := range *list {
-			(*list)[i].document = renumbered[(*list)[i].document]
-		}
-		if *list = slices.DeleteFunc(*list, func(p posting) bool { return p.document < 0 }); len(*list) == 0 {
-			delete(x.postings, term)
-		}
+	lacksTerms := func(m match) bool { return m.terms < len(query) }
+	found := Found{Partial: !slices.ContainsFunc(matches, func(m match) bool { return !lacksTerms(m) })}
+	if !found.Partial {
+		matches = slices.DeleteFunc(matches, lacksTerms)
 	}
+	scores := map[string]float64{}
+	for _, m := range best(matches, limit) {
+		document, err := m.segment.document(m.number)
+		if err != nil {
+			return Found{}, err
+		}
+		found.Paths, scores[document.Path] = append(found.Paths, document.Path), m.score
+	}
+	slices.SortFunc(found.Paths, func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), strings.Compare(a, b)) })
+	return found, nil
 }
 
-func (x *Index) matching(term string, visible Visible) (found []posting) {
-	if list := x.postings[term]; list != nil {
-		for _, p := range *list {
-			if document := &x.documents[p.document]; !document.removed && visible(document) {
-				found = append(found, p)
+func (x Index) score(query Query) (matches []match, err error) {
+	var documents, size float64
+	lists, having := make([][][]posting, len(x.Segments)), make([]float64, len(query))
+	for i, segment := range x.Segments {
+		for _, entry := range segment.Roster.present() {
+			if x.Visible(entry) {
+				documents, size = documents+1, size+float64(entry.Bytes)
+			}
+		}
+		lists[i] = make([][]posting, len(query))
+		for t, term := range query {
+			if lists[i][t], err = segment.postings(term, x.Visible); err != nil {
+				return nil, err
+			}
+			having[t] += float64(len(lists[i][t]))
+		}
+	}
+	for i, segment := range x.Segments {
+		places := make([]int32, segment.Roster.len()) // in matches, from 1
+		for t, list := range lists[i] {
+			rarity := math.Log(1 + (documents-having[t]+0.5)/(having[t]+0.5))
+			for _, p := range list {
+				entry := segment.Roster.at(int(p.document))
+				if places[p.document] == 0 {
+					matches = append(matches, match{segment: segment, number: int(p.document), key: entry.Key})
+					places[p.document] = int32(len(matches))
+				}
+				count, relativeSize := float64(p.count), float64(entry.Bytes)*documents/size
+				m := &matches[places[p.document]-1]
+				m.score += rarity * count / (count + saturation*(1-lengthBias+lengthBias*relativeSize))
+				m.terms++
 			}
 		}
 	}
-	return found
+	return matches, nil
 }
 
-// Search returns the paths of the documents that have the most of the query's
-// terms, best first.
-func (x *Index) Search(query Query, visible Visible, limit int) []string {
-	var documents, length float64
-	for i := range x.documents {
-		if document := &x.documents[i]; !document.removed && visible(document) {
-			documents, length = documents+1, length+float64(document.length)
+// best returns the top matches. The key settles a tie, since the path would
+// have to be read for each.
+func best(matches []match, limit int) (top []match) {
+	order := func(a, b match) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.key, b.key)) }
+	for _, m := range matches {
+		if len(top) < limit || limit > 0 && order(m, top[limit-1]) < 0 {
+			at, _ := slices.BinarySearchFunc(top, m, order)
+			top = slices.Insert(top, at, m)
+			top = top[:min(len(top), limit)]
 		}
 	}
-	type hit struct {
-		path  string
-		terms int
-		score float64
-	}
-	hits, mostTerms := make([]hit, len(x.documents)), 1
-	for _, term := range query {
-		found := x.matching(term, visible)
-		rarity := math.Log(1 + (documents-float64(len(found))+0.5)/(float64(len(found))+0.5))
-		for _, p := range found {
-			document, h, count := &x.documents[p.document], &hits[p.document], float64(p.count)
-			h.score += rarity * count / (count + saturation*(1-lengthBias+lengthBias*float64(document.length)*documents/length))
-			h.path, h.terms = document.Path, h.terms+1
-			mostTerms = max(mostTerms, h.terms)
+	return top
+}
+
+// having returns the documents that have a term.
+func (x Index) having(term string) (documents []Document, err error) {
+	for _, segment := range x.Segments {
+		list, err := segment.postings(term, x.Visible)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range list {
+			document, err := segment.document(int(p.document))
+			if err != nil {
+				return nil, err
+			}
+			documents = append(documents, document)
 		}
 	}
-	// Documents with only some of the terms are offered if none has them all.
-	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.terms == 0 || mostTerms == len(query) && h.terms < mostTerms })
-	slices.SortFunc(hits, func(a, b hit) int {
-		if a.score != b.score {
-			return cmp.Compare(b.score, a.score)
+	return documents, nil
+}
+
+// Namesakes returns the paths of the pages that any of the link targets could mean.
+func (x Index) Namesakes(targets ...string) (paths []string, err error) {
+	asked := map[string]bool{}
+	for _, target := range targets {
+		name := page.Name(target)
+		if asked[name] {
+			continue
 		}
-		return strings.Compare(a.path, b.path)
-	})
-	paths := make([]string, min(len(hits), limit))
-	for i := range paths {
-		paths[i] = hits[i].path
+		asked[name] = true
+		documents, err := x.having(namePrefix + name)
+		if err != nil {
+			return nil, err
+		}
+		for _, document := range documents {
+			paths = append(paths, document.Path)
+		}
 	}
-	return paths
+	return paths, nil
 }
 
-// Resolve returns the path that a link on the page from leads to, or "".
-func (x *Index) Resolve(from, target string, visible Visible) string {
-	return page.Resolve(from, target, x.named(page.Name(target), visible))
-}
-
-func (x *Index) named(name string, visible Visible) (paths []string) {
-	for _, p := range x.matching(namePrefix+name, visible) {
-		paths = append(paths, x.documents[p.document].Path)
+// Backlinks returns, in order, the paths of the documents whose links lead to
+// path, or would if there were such a page.
+func (x Index) Backlinks(path string) ([]string, error) {
+	namesakes, err := x.Namesakes(path)
+	if err != nil {
+		return nil, err
 	}
-	return paths
-}
-
-// Backlinks returns the paths of the documents that link to path, in order.
-func (x *Index) Backlinks(path string, visible Visible) []string {
-	name := page.Name(path)
-	namesakes, from := x.named(name, visible), []string{}
-	for _, p := range x.matching(linkPrefix+name, visible) {
-		document := &x.documents[p.document]
-		if slices.ContainsFunc(document.Links, func(target string) bool {
-			return page.Name(target) == name && page.Resolve(document.Path, target, namesakes) == path
-		}) {
+	name, resolver := page.Name(path), page.NewResolver(append(namesakes, path))
+	linking, err := x.having(linkPrefix + name)
+	from := []string{}
+	for _, document := range linking {
+		leadsThere := func(target string) bool {
+			return page.Name(target) == name && resolver.Resolve(document.Path, target) == path
+		}
+		if slices.ContainsFunc(document.Links, leadsThere) {
 			from = append(from, document.Path)
 		}
 	}
 	slices.Sort(from)
-	return from
+	return from, err
 }
