@@ -13,6 +13,7 @@ type boardCmd struct {
 	Allow    boardAllowCmd    `cmd:"" help:"Let one workspace post to another. None may until then."`
 	Disallow boardDisallowCmd `cmd:"" help:"Close a route. What it carried stays."`
 	Routes   boardRoutesCmd   `cmd:"" help:"List who may post to whom."`
+	Prune    boardPruneCmd    `cmd:"" help:"Delete every workspace's old posts. It cannot be undone."`
 }
 
 type boardReadCmd struct {
@@ -77,6 +78,18 @@ func (c *boardRoutesCmd) Run(ctx context.Context, out *console, in *workspace.In
 	if err == nil {
 		list(out, c.JSON, routes, "No workspace may post to another; see 'chiusa board allow --help'.", []string{"FROM", "TO"},
 			func(r board.Route) []string { return []string{r.From, r.To} })
+	}
+	return err
+}
+
+type boardPruneCmd struct {
+	KeepDays uint16 `required:"" placeholder:"N" help:"Keep the posts of the last N days."`
+}
+
+func (c *boardPruneCmd) Run(ctx context.Context, out *console, in *workspace.Installation) error {
+	pruned, err := in.PruneBoard(ctx, c.KeepDays)
+	if err == nil {
+		out.line("%d deleted", pruned)
 	}
 	return err
 }

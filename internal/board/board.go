@@ -78,6 +78,31 @@ func Publish(ctx context.Context, tx *db.Tx, to, body string) (id string, err er
 		SELECT value, $2, $1, $3 FROM json_each($4)`, id, now, db.JSON(recipients))
 }
 
+func scanPost(row db.Row) (p Post, err error) {
+	err = row.Scan(&p.ID, &p.From, &p.To, db.Time(&p.At), &p.Body)
+	return p, err
+}
+
+// couldBeID keeps from PostgreSQL the bytes that it fails on.
+func couldBeID(text string) bool { return strings.Trim(text, "_0123456789abcdef") == "" }
+
+// Get returns a post that the workspace sent or received, or db.ErrNotFound.
+func Get(ctx context.Context, q db.Querier, id string) (Post, error) {
+	if !couldBeID(id) {
+		return Post{}, db.ErrNotFound
+	}
+	return db.One(ctx, q, scanPost, `SELECT id, workspace, address, at, body FROM board_posts WHERE id = $2
+		AND workspace = COALESCE((SELECT sender FROM board_deliveries WHERE workspace = $1 AND post = $2), $1)`, id)
+}
+
+// Prune deletes every workspace's posts from before a time, and counts them.
+func Prune(ctx context.Context, global *db.Tx, before time.Time) (int64, error) {
+	if err := global.Exec(ctx, `DELETE FROM board_deliveries WHERE at < $1`, before); err != nil {
+		return 0, err
+	}
+	return global.Change(ctx, `DELETE FROM board_posts WHERE at < $1`, before)
+}
+
 // Page says which posts to read. The zero value is the newest.
 type Page struct {
 	// Before is the id of the last post already read.
@@ -107,7 +132,7 @@ func (page Page) read(ctx context.Context, q db.Querier, timeOf, query string) (
 	if limit <= 0 {
 		limit = DefaultLimit
 	}
-	if strings.Trim(page.Before, "_0123456789abcdef") != "" {
+	if !couldBeID(page.Before) {
 		return nil, "", db.ErrNotFound
 	}
 	if page.Before != "" {
@@ -115,10 +140,7 @@ func (page Page) read(ctx context.Context, q db.Querier, timeOf, query string) (
 			return nil, "", err
 		}
 	}
-	posts, err = db.All(ctx, q, func(row db.Row) (p Post, err error) {
-		err = row.Scan(&p.ID, &p.From, &p.To, db.Time(&p.At), &p.Body)
-		return p, err
-	}, query, before, page.Before, limit+1)
+	posts, err = db.All(ctx, q, scanPost, query, before, page.Before, limit+1)
 	if len(posts) > limit {
 		posts, next = posts[:limit], posts[limit-1].ID
 	}

@@ -2,15 +2,18 @@ package board
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
 	"chiusa/internal/db/dbtest"
 )
 
-func TestLimitsAndPaging(t *testing.T) {
+func TestLimitsPagingAndPruning(t *testing.T) {
 	ctx, database := t.Context(), dbtest.OpenDB(t, dbtest.Config(t), db.Main)
 	from, to := database.Workspace("from"), database.Workspace("to")
 	err := to.Write(ctx, func(tx *db.Tx) error {
@@ -56,4 +59,31 @@ func TestLimitsAndPaging(t *testing.T) {
 	if _, _, err := Received(ctx, to, Page{Before: "b_\x00"}); !errors.Is(err, db.ErrNotFound) {
 		t.Errorf("a bad cursor: %v", err)
 	}
+
+	id := slices.Collect(maps.Keys(seen))[0]
+	wantPost := func(q db.Querier, want error) {
+		t.Helper()
+		if _, err := Get(ctx, q, id); !errors.Is(err, want) {
+			t.Errorf("%s gets the post with %v, want %v", q.Workspace(), err, want)
+		}
+	}
+	prune := func(before time.Time, want int64) {
+		t.Helper()
+		err := database.Global().Write(ctx, func(tx *db.Tx) error {
+			pruned, err := Prune(ctx, tx, before)
+			if pruned != want {
+				t.Errorf("pruned %d posts, want %d", pruned, want)
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	prune(time.Now().Add(-time.Hour), 0)
+	wantPost(from, nil)
+	wantPost(to, nil)
+	wantPost(database.Workspace("third"), db.ErrNotFound)
+	prune(time.Now().Add(time.Hour), PostsPerHour)
+	wantPost(to, db.ErrNotFound)
 }

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"time"
 
 	"chiusa/internal/auth"
 	"chiusa/internal/board"
@@ -19,6 +20,31 @@ func (p *Person) Posts(ctx context.Context, sent bool, page board.Page) (posts [
 	}
 	posts, next, err = read(ctx, p.w.db, page)
 	return posts, next, boardRefusal(err)
+}
+
+// Post returns a post that the workspace sent or received, or db.ErrNotFound.
+func (p *Person) Post(ctx context.Context, id string) (board.Post, error) {
+	return board.Get(ctx, p.w.db, id)
+}
+
+// PruneBoard deletes every workspace's posts that are older than some days, and
+// counts them. Nothing else does: a post that was acknowledged stays until the
+// operator says otherwise. The ledgers keep their hashes, so trace still works.
+func (in *Installation) PruneBoard(ctx context.Context, days uint16) (pruned int64, err error) {
+	if days == 0 {
+		return 0, refuse(Invalid, "keep at least one day of posts")
+	}
+	owner, err := in.Operator(ctx, DefaultName)
+	if err != nil {
+		return 0, err
+	}
+	before := time.Now().UTC().AddDate(0, 0, -int(days))
+	err = owner.authorize(ctx, auth.Owner, "board.prune", func(tx *db.Tx, record *ledger.Record) (err error) {
+		record.Object = before.Format(time.RFC3339)
+		pruned, err = board.Prune(ctx, tx.Global(), before)
+		return err
+	})
+	return pruned, err
 }
 
 // BoardRoutes lists who may post to whom. Routes are the operator's alone: a
