@@ -16,6 +16,8 @@ import (
 	"chiusa/wikistore/textdiff"
 )
 
+const committer = "chiusa"
+
 // The trailers that tie a commit to the ledger.
 const (
 	ledgerTrailer     = "Ledger"
@@ -51,6 +53,22 @@ type deed struct {
 	// record needs only Kind, Actor and, where they apply, Session and Digest.
 	record  ledger.Record
 	changes []*change
+	// read is the Origin's.
+	read []string
+}
+
+// Start makes main's first commit if there is none, so that an empty wiki can
+// be cloned and logged. Call it outside any transaction, and then Export.
+func (s *Store) Start(ctx context.Context) error {
+	if head, err := tipAt(ctx, s.scope, Main, current); err != nil || head.seq > 0 {
+		return err
+	}
+	return s.scope.Write(ctx, func(tx *db.Tx) error {
+		if head, err := tipAt(ctx, tx, Main, current); err != nil || head.seq > 0 {
+			return err
+		}
+		return s.commit(ctx, tx, deed{act: actStart, record: ledger.Record{Kind: ledger.Write, Actor: committer}})
+	})
 }
 
 // commit is the only function that adds to the journal.
@@ -90,19 +108,25 @@ func (s *Store) commit(ctx context.Context, tx *db.Tx, d deed) error {
 			return fmt.Errorf("saving to the wiki: %w", err)
 		}
 	}
+	for _, c := range d.changes {
+		if err := c.saveEdges(ctx, tx, d.read); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 // entry describes the deed by its first change.
 func (d deed) entry() ledger.Record {
-	record, first := d.record, d.changes[0]
+	record := d.record
 	record.Action = "wiki_" + string(d.act)
 	if record.Kind == ledger.Authorize {
 		record.Action = "wiki." + string(d.act)
 	}
-	if d.act == ActImport || d.act == ActWithdraw {
-		return record // the trees stand for the many pages
+	if d.act == ActImport || d.act == ActWithdraw || d.act == actStart {
+		return record // the trees stand for the pages, however many
 	}
+	first := d.changes[0]
 	p := first.Provenance
 	record.Object = LedgerID(first.path())
 	record.Label.Level, record.Label.Capabilities, record.Label.Sources = p.Level, p.Capabilities, p.Sources
@@ -157,7 +181,7 @@ func (next stagedCommit) save(ctx context.Context, tx *db.Tx, signer ledger.Sign
 	address := Principal(tx.Workspace())
 	commit := gitobj.Commit{
 		Tree: next.tree.Hash, Parent: next.parent.hash, Time: now, Subject: subject,
-		Author: gitobj.Identity{Name: entry.Actor, Email: address}, Committer: gitobj.Identity{Name: "chiusa", Email: address},
+		Author: gitobj.Identity{Name: entry.Actor, Email: address}, Committer: gitobj.Identity{Name: committer, Email: address},
 		Trailers: append(trailers(next.changes),
 			gitobj.Trailer{Name: ledgerTrailer, Value: strconv.FormatInt(entry.Seq, 10)},
 			gitobj.Trailer{Name: ledgerHashTrailer, Value: entry.Hash}),

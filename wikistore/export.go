@@ -80,7 +80,7 @@ func (s *Store) positions(ctx context.Context, branch Branch) (onDisk, head tip,
 	if ref.IsZero() {
 		return tip{branch: branch}, head, nil
 	}
-	onDisk, err = db.One(ctx, s.scope, scanTip, selectTips+`AND hash = $3 ORDER BY seq DESC LIMIT 1`, branch, ref.String())
+	onDisk, err = db.One(ctx, s.scope, scanTip, selectTips+`AND hash = $3`, branch, ref.String())
 	if errors.Is(err, db.ErrNotFound) {
 		err = fmt.Errorf("branch %s of %s is at %s, %w, or the database was put back to before it; "+
 			"'chiusa wiki rebuild' sets the repository aside and makes it again", branch, s.Path(), ref, ErrForeign)

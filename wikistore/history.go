@@ -99,6 +99,25 @@ func (s *Store) Show(ctx context.Context, q db.Querier, ref string) (Shown, erro
 	return shown, nil
 }
 
+// Load is Show without the comparison, which can cost far more than the page.
+func (s *Store) Load(ctx context.Context, q db.Querier, ref string) (Page, error) {
+	r, err := s.resolve(ctx, q, ref)
+	if err != nil {
+		return Page{}, err
+	}
+	return r.page(), nil
+}
+
+// Describe returns exactly path@revision without its text. One that fails its
+// check is only marked.
+func (s *Store) Describe(ctx context.Context, q db.Querier, ref string) (Revision, error) {
+	r, err := rowByRef(ctx, q, ref)
+	if err != nil {
+		return Revision{}, err
+	}
+	return s.describe(ctx, q, r)
+}
+
 // resolve loads what a person means by a path, with or without @revision.
 func (s *Store) resolve(ctx context.Context, q db.Querier, ref string) (*row, error) {
 	path, id := SplitRef(ref)
@@ -161,11 +180,11 @@ func (s *Store) Blame(ctx context.Context, q db.Querier, ref string) ([]BlameLin
 			if err != nil {
 				return nil, err
 			}
-			checked, err := s.revisions(ctx, q, []*row{r})
+			checked, err := s.describe(ctx, q, r)
 			if err != nil {
 				return nil, err
 			}
-			known[owner] = &checked[0]
+			known[owner] = &checked
 		}
 		lines[i] = BlameLine{texts[i], known[owner]}
 	}

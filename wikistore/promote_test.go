@@ -126,10 +126,7 @@ func TestRejectKeepsHistoryAndCanBeUndone(t *testing.T) {
 }
 
 func (w *wiki) revoke(roots Roots) []Withdrawal {
-	var refs []string
-	for _, revision := range must(w.Descendants(w.t.Context(), w.scope, roots)) {
-		refs = append(refs, revision.Ref())
-	}
+	refs := must(w.NewDescent(w.scope).Add(w.t.Context(), roots))
 	plan := must(w.PlanWithdrawal(w.t.Context(), w.scope, refs))
 	done := must(try(w, func(tx *db.Tx) ([]Withdrawal, error) { return w.Withdraw(w.t.Context(), tx, ada.Author, refs) }))
 	if !slices.EqualFunc(plan, done, func(a, b Withdrawal) bool { return a.Was == b.Was && a.Restored == b.Restored }) {

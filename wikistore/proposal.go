@@ -140,7 +140,7 @@ func (w writer) propose(ctx context.Context, d deed, steps []step) (Result, erro
 	}
 	d.subject = "Propose: " + d.subject
 	saved, err := w.commitProposals(ctx, w.tx, d, proposals...)
-	return Result{Quarantined, d.changes[0].revision(), saved}, err
+	return Result{Outcome: Quarantined, Revision: d.changes[0].revision(), Proposals: saved}, err
 }
 
 func (s *Store) commitProposals(ctx context.Context, tx *db.Tx, d deed, proposals ...proposed) (saved []Proposal, err error) {
@@ -185,7 +185,10 @@ func (s *Store) Proposals(ctx context.Context, q db.Querier, state State, before
 		before = current
 	}
 	// A stretch ends with a whole commit, which may have made several.
-	const matching = ` $2 IN ('', p.state) AND p.seq < $3 `
+	matching := ` p.state = $2 AND p.seq < $3 `
+	if state == "" {
+		matching = ` $2 = '' AND p.seq < $3 `
+	}
 	rows, err := db.All(ctx, q, scanProposed, selectProposals+`AND`+matching+`AND p.seq >= (SELECT MIN(seq) FROM
 		(SELECT p.seq FROM wiki_proposals p WHERE p.workspace = $1 AND`+matching+`ORDER BY p.seq DESC LIMIT $4) stretch)
 		ORDER BY p.seq DESC, p.id`, state, before, Limited(limit))

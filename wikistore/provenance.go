@@ -46,6 +46,10 @@ type Origin struct {
 	// agent names.
 	Parents     []string
 	MoreParents int
+	// Read are those of the parents and sources that the session was on record as
+	// having read before this change. A Descent from one of them finds the change
+	// by its session.
+	Read []string
 }
 
 // Tainted reports whether what the origin writes must wait for a person.

@@ -1,6 +1,7 @@
 package wikistore
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,6 +41,7 @@ const (
 	ActReject   Act = "reject"
 	ActReopen   Act = "reopen"
 	ActWithdraw Act = "withdraw"
+	actStart    Act = "start" // makes a commit and no revision
 )
 
 // Revision is what one commit made of one page.
@@ -185,14 +187,20 @@ func (s *Store) withhold(r *row) error {
 	return fmt.Errorf("page %q is %w", r.path(), ErrWithheld)
 }
 
-// revisions checks rows for a list, in which one that fails is only marked.
-func (s *Store) revisions(ctx context.Context, q db.Querier, rows []*row) ([]Revision, error) {
-	list := make([]Revision, len(rows))
+// describe checks a row for a list, in which one that fails is only marked.
+func (s *Store) describe(ctx context.Context, q db.Querier, r *row) (Revision, error) {
+	if err := s.check(ctx, q, r); err != nil && !errors.Is(err, ErrWithheld) {
+		return Revision{}, err
+	}
+	return r.revision(), nil
+}
+
+func (s *Store) revisions(ctx context.Context, q db.Querier, rows []*row) (list []Revision, err error) {
+	list = make([]Revision, len(rows))
 	for i, r := range rows {
-		if err := s.check(ctx, q, r); err != nil && !errors.Is(err, ErrWithheld) {
+		if list[i], err = s.describe(ctx, q, r); err != nil {
 			return nil, err
 		}
-		list[i] = r.revision()
 	}
 	return list, nil
 }
@@ -276,14 +284,30 @@ func rowByRef(ctx context.Context, q db.Querier, ref string) (*row, error) {
 	if id == "" {
 		return nil, fmt.Errorf("%w: %q is not of the form PAGE@REVISION", ErrNotFound, ref)
 	}
-	pattern := id[:min(len(id), idDigits)] + "%"
-	r, err := db.One(ctx, q, scanRow, selectRows+`AND r.branch = $2 AND r.path = $3 AND r.id LIKE $4 ORDER BY r.seq DESC LIMIT 1`, Main, path, pattern)
-	if errors.Is(err, db.ErrNotFound) {
-		r, err = db.One(ctx, q, scanRow, selectRows+`AND r.branch = $2 AND r.id LIKE $4
-			AND r.path IN (SELECT id || '/' || path FROM wiki_proposals WHERE workspace = $1 AND path = $3) LIMIT 1`, Quarantine, path, pattern)
+	start := id[:min(len(id), idDigits)]
+	commits, err := db.All(ctx, q, scanTip, `SELECT branch, seq, hash, tree FROM wiki_commits
+		WHERE workspace = $1 AND hash >= $2 AND hash < $3`, start, start+afterAll)
+	if err != nil {
+		return nil, err
 	}
-	if errors.Is(err, db.ErrNotFound) {
-		err = fmt.Errorf("%w: %q has no revision %s; 'chiusa wiki log' lists them", ErrNotFound, path, id)
+	for _, commit := range commits {
+		if r, err := rowIn(ctx, q, commit, path); !errors.Is(err, db.ErrNotFound) {
+			return r, err
+		}
 	}
-	return r, err
+	return nil, fmt.Errorf("%w: %q has no revision %s; 'chiusa wiki log' lists them", ErrNotFound, path, id)
+}
+
+// rowIn returns what a commit made of the page at path.
+func rowIn(ctx context.Context, q db.Querier, commit tip, path string) (*row, error) {
+	if commit.branch == Main {
+		return rowAt(ctx, q, Main, path, commit.seq)
+	}
+	files, err := db.Values[string](ctx, q, `SELECT path FROM wiki_revisions WHERE workspace = $1 AND branch = $2 AND seq = $3`, Quarantine, commit.seq)
+	for _, file := range files {
+		if _, proposed, _ := strings.Cut(file, "/"); proposed == path {
+			return rowAt(ctx, q, Quarantine, file, commit.seq)
+		}
+	}
+	return nil, cmp.Or(err, db.ErrNotFound)
 }

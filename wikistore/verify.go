@@ -179,7 +179,7 @@ func (s *Store) verifyDisk(ctx context.Context) error {
 		if branch != Main && branch != Quarantine {
 			return fmt.Errorf("the repository has a ref that chiusa did not make, %q, which may hold %w; %s", name, ErrForeign, remedy)
 		}
-		onDisk, err := db.One(ctx, s.scope, scanTip, selectTips+`AND hash = $3 ORDER BY seq DESC LIMIT 1`, branch, refs[name].String())
+		onDisk, err := db.One(ctx, s.scope, scanTip, selectTips+`AND hash = $3`, branch, refs[name].String())
 		if err == nil {
 			_, err = reader.Object(onDisk.hash)
 		}

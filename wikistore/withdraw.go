@@ -2,7 +2,6 @@ package wikistore
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,50 +10,6 @@ import (
 	"chiusa/internal/ledger"
 	"chiusa/internal/provenance"
 )
-
-// Roots is where a search for descendants starts.
-type Roots struct {
-	Sources []provenance.Source
-	// Revisions, each path@revision, are among the descendants themselves.
-	Revisions []string
-	// Sessions maps a session to a ledger number: all that it wrote after that.
-	Sessions map[string]int64
-	// After skips the revisions up to that ledger number, to save time when none
-	// of them can descend.
-	After int64
-}
-
-// Descendants returns, oldest first, the revisions of both branches that the
-// roots select, and all that name one of those as a parent, however remotely.
-// It reads the journal once, so give it many roots at a time.
-func (s *Store) Descendants(ctx context.Context, q db.Querier, roots Roots) ([]Revision, error) {
-	refs, sources := setOf(roots.Revisions), setOf(roots.Sources)
-	var found []*row
-	err := db.Each(ctx, q, func(from db.Row) error {
-		r, err := scanRow(from)
-		if err != nil {
-			return err
-		}
-		var claimed facts
-		if json.Unmarshal(r.record, &claimed) != nil {
-			return fmt.Errorf("the revision of ledger entry %d cannot be read: %w", r.seq, ErrJournal)
-		}
-		p, ref := claimed.Provenance, r.revision().Ref()
-		since, inSession := roots.Sessions[p.Session]
-		// A promotion names its author's session, but is not that session's act.
-		descends := refs[ref] || inSession && !claimed.Carried && r.seq > since ||
-			slices.ContainsFunc(p.Parents, func(parent string) bool { return refs[parent] }) ||
-			slices.ContainsFunc(p.Sources, func(source provenance.Source) bool { return sources[source] })
-		if descends && (r.branch == Main || !claimed.Deleted) {
-			refs[ref], found = true, append(found, r)
-		}
-		return nil
-	}, selectRows+`AND r.branch IN ($2, $3) AND r.seq > $4 ORDER BY r.seq, r.branch, r.path`, Main, Quarantine, roots.After)
-	if err != nil {
-		return nil, err
-	}
-	return s.revisions(ctx, q, found)
-}
 
 func setOf[T comparable](items []T) map[T]bool {
 	set := make(map[T]bool, len(items))
@@ -156,7 +111,7 @@ func (s *Store) lastSound(ctx context.Context, q db.Querier, histories map[strin
 	return nil, nil
 }
 
-// Withdraw takes revisions back: pass it all that Descendants returned. A page
+// Withdraw takes revisions back: pass it all that a Descent found. A page
 // whose current revision is among them returns to its last that is not, or
 // disappears, and its text becomes an untrusted proposal. History is kept.
 // Revisions on the quarantine branch are where they belong already.

@@ -34,6 +34,7 @@ type Result struct {
 	// Proposals are those that the change opened, added to or retracted. Only a
 	// rename has two.
 	Proposals []Proposal
+	Relinking
 }
 
 // Write replaces or creates a page.
@@ -105,42 +106,6 @@ func (s *Store) Delete(ctx context.Context, tx *db.Tx, by Origin, e Edit) (Resul
 	return w.finish(ctx, ActDelete, t.path, step{target: t, provenance: by.provenance(), terms: Terms{Deletes: true}})
 }
 
-// Rename moves a page to a path that has none. The edit's Body is not used.
-// If either path needs a person, both halves wait as proposals.
-func (s *Store) Rename(ctx context.Context, tx *db.Tx, by Origin, e Edit, to string) (Result, error) {
-	w := writer{s, tx, by}
-	from, err := w.aimAtPage(ctx, e)
-	if err != nil {
-		return Result{}, err
-	}
-	dest, err := w.aim(ctx, to, "")
-	if err == nil && dest.shown != nil {
-		err = fmt.Errorf("page %q %w; delete it first, or choose another name", dest.path, ErrExists)
-	}
-	if err == nil {
-		err = dest.refuseNamesake(from.shown)
-	}
-	if err != nil {
-		return Result{}, err
-	}
-	if from.outcome == Quarantined {
-		dest.outcome, dest.reason = from.outcome, from.reason
-	}
-	from.outcome, from.reason = dest.outcome, dest.reason
-	if err := errors.Join(w.findProposal(ctx, &from), w.findProposal(ctx, &dest)); err != nil {
-		return Result{}, err
-	}
-	moved, p := from.startingPoint(), by.provenance()
-	if by.Person {
-		p = moved.carried() // moving a page is not vouching for it
-	} else {
-		p.derive(moved.revision())
-	}
-	return w.finish(ctx, ActRename, from.path+" to "+dest.path,
-		step{target: dest, text: moved.text(), provenance: p, from: moved.revision().Ref(), terms: Terms{Renames: from.path}},
-		step{target: from, provenance: by.provenance(), terms: Terms{Deletes: true, Renames: dest.path}})
-}
-
 // carried returns the provenance of the same text in another place or time.
 func (r *row) carried() Provenance {
 	p := r.Provenance
@@ -174,13 +139,18 @@ func (w writer) aim(ctx context.Context, path, base string) (t target, err error
 	if t.outcome, t.reason = Route(w.by, t.path, level); t.outcome == Refused {
 		return t, fmt.Errorf("%q is %w: %s", t.path, ErrRefused, t.reason.Explain())
 	}
-	if base != "" && base[strings.LastIndexByte(base, '@')+1:] != now {
+	if base != "" && !sameID(base[strings.LastIndexByte(base, '@')+1:], now) {
 		return t, fmt.Errorf("page %q %w; read it again and make the change anew", t.path, ErrChanged)
 	}
 	if t.shown != nil {
 		err = w.load(ctx, w.tx, t.shown)
 	}
 	return t, err
+}
+
+// sameID lets a person cut a revision's ID short, or give the whole hash.
+func sameID(given, id string) bool {
+	return given == id || len(given) >= minIDDigits && id != Absent && strings.HasPrefix(id, given[:min(len(given), idDigits)])
 }
 
 func (w writer) aimAtPage(ctx context.Context, e Edit) (target, error) {
@@ -220,7 +190,7 @@ type step struct {
 // finish makes the steps, which all have one outcome, as one commit.
 func (w writer) finish(ctx context.Context, act Act, what string, steps ...step) (Result, error) {
 	d := deed{
-		act: act, subject: strings.ToUpper(string(act[:1])) + string(act[1:]) + " " + what,
+		act: act, subject: strings.ToUpper(string(act[:1])) + string(act[1:]) + " " + what, read: w.by.Read,
 		record: ledger.Record{Kind: ledger.Write, Actor: w.by.Author, Session: w.by.Session, Verdict: string(steps[0].outcome)},
 	}
 	if w.by.Person {

@@ -122,7 +122,9 @@ func TestWriteRefusesAStaleBase(t *testing.T) {
 		_, err := w.edit(clean, Edit{Path: "a.md", Body: "3", Base: base})
 		wantError(t, err, ErrChanged)
 	}
-	w.wantPage(clean, "a.md", "2", observed)
+	now := w.wantPage(clean, "a.md", "2", observed)
+	must(w.edit(ada, Edit{Path: "a.md", Body: "3", Base: now.ID[:minIDDigits]}))
+	must(w.edit(ada, Edit{Path: "a.md", Body: "4", Base: strings.TrimSpace(w.git("rev-parse", "main"))}))
 }
 
 func TestSpellings(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"chiusa/internal/provenance"
 	"chiusa/internal/workspace"
+	"chiusa/wikistore/page"
 )
 
 type proposalFlags struct {
@@ -24,7 +25,7 @@ func (f *proposalFlags) choice() (workspace.ProposalChoice, error) {
 		}
 	}
 	if f.Edited != nil {
-		choice.Text = new(string(f.Edited))
+		choice.Text = new(page.Decode(f.Edited))
 	}
 	return choice, nil
 }

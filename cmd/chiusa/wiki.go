@@ -30,11 +30,11 @@ type wikiCmd struct {
 	Backlinks  wikiBacklinksCmd  `cmd:"" help:"List the pages that link to a page."`
 	Quarantine wikiQuarantineCmd `cmd:"" help:"List the proposals, open or decided."`
 	Write      wikiWriteCmd      `cmd:"" help:"Write a page from standard input, as user_confirmed."`
-	Rename     wikiRenameCmd     `cmd:"" help:"Move a page."`
+	Rename     wikiRenameCmd     `cmd:"" help:"Move a page, and rewrite the links to it."`
 	Delete     wikiDeleteCmd     `cmd:"" help:"Remove a page. Its history stays."`
 	Promote    wikiPromoteCmd    `cmd:"" help:"Set the level of a page that is in the wiki."`
-	Repack     wikiRepackCmd     `cmd:"" help:"Pack the repository now. The server does this as it grows."`
-	Rebuild    wikiRebuildCmd    `cmd:"" help:"Set the repository aside and make it again from the database."`
+	Repack     wikiRepackCmd     `cmd:"" help:"Pack the repository and index new pages now. The server does both as the wiki grows."`
+	Rebuild    wikiRebuildCmd    `cmd:"" help:"Set the repository aside, and make it and the search index again from the database."`
 }
 
 type wikiPathCmd struct{}
@@ -109,7 +109,16 @@ type wikiRenameCmd struct {
 
 func (c *wikiRenameCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
 	moved, err := p.RenamePage(ctx, c.edit(), c.To)
-	return printRevision(out, moved, err)
+	if err != nil {
+		return err
+	}
+	for _, path := range moved.Relinked {
+		out.note("Links were rewritten in %q.", path)
+	}
+	for _, path := range moved.Left {
+		out.note("Links in %q no longer lead where they did, and are yours to edit.", path)
+	}
+	return printRevision(out, moved.Revision, nil)
 }
 
 type wikiDeleteCmd struct{ pageArgument }

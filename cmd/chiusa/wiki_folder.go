@@ -34,7 +34,7 @@ func (c *wikiImportCmd) Run(ctx context.Context, out *console, p *workspace.Pers
 		out.note("Still untrusted, as before or as quotations: %d. 'chiusa wiki promote' changes that.", done.KeptUntrusted)
 	}
 	if folder.Others > 0 {
-		out.note("Not Markdown files, and so left out: %d.", folder.Others)
+		out.note("Left out as symbolic links, or as not ending in .md: %d.", folder.Others)
 	}
 	for _, problem := range folder.Problems {
 		out.note("left out: %v", problem)

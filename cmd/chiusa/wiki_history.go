@@ -143,12 +143,15 @@ func (c *wikiBlameCmd) Run(ctx context.Context, out *console, p *workspace.Perso
 }
 
 type wikiBacklinksCmd struct {
-	Page string `arg:"" help:"A page's path."`
+	Page string `arg:"" help:"A page's path. The page need not exist."`
 }
 
 func (c *wikiBacklinksCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
-	read, err := p.ReadPage(ctx, c.Page)
-	for _, path := range read.Backlinks {
+	paths, err := p.Backlinks(ctx, c.Page)
+	if err == nil && len(paths) == 0 {
+		out.note("No page links to %q.", c.Page)
+	}
+	for _, path := range paths {
 		out.line("%s", path)
 	}
 	return err

@@ -19,7 +19,8 @@ func wikiTools() []Tool {
 			"Create a page, or replace its whole text. It is refused if the page changed since you read it."+proposalAdvice),
 		define("wiki_append", Writes, (*workspace.Agent).WikiAppend,
 			"Add text to the end of a page, creating it if need be. Appending a run's notes to one page gives the owner one thing to review."+proposalAdvice),
-		define("wiki_rename", Writes, (*workspace.Agent).WikiRename, "Move a page to a new path."+proposalAdvice),
+		define("wiki_rename", Writes, (*workspace.Agent).WikiRename,
+			"Move a page to a new path. Links to it are rewritten in the pages that you may change at once; wiki_list with links_to the old path finds any others."+proposalAdvice),
 		define("wiki_delete", Writes, (*workspace.Agent).WikiDelete, "Remove a page. Its history is kept."+proposalAdvice),
 		define("wiki_cite", Writes, (*workspace.Agent).WikiCite,
 			"Remember a sender's exact words at once, with no review. The server checks that the quote is in the message, "+

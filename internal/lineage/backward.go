@@ -37,12 +37,12 @@ func Backward(ctx context.Context, q db.Querier, wiki *wikistore.Store, ref stri
 	}
 	expanded := map[string]int64{} // by session: the ledger entry up to which its reads were added
 	for ; len(refs) > 0 && len(ancestry.Revisions) < MaxAncestors; refs = refs[1:] {
-		shown, err := wiki.Show(ctx, q, refs[0])
+		revision, err := wiki.Describe(ctx, q, refs[0])
 		if err != nil {
 			return Ancestry{}, err
 		}
-		ancestry.Revisions = append(ancestry.Revisions, shown.Revision)
-		p := shown.Provenance
+		ancestry.Revisions = append(ancestry.Revisions, revision)
+		p := revision.Provenance
 		for _, source := range p.Sources {
 			add(session.OutsideSource, string(source))
 		}

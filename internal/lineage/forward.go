@@ -6,6 +6,7 @@
 package lineage
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -43,49 +44,70 @@ func (r Reach) Refs() []string {
 	return refs
 }
 
-// Forward finds everything that descends from start.
+// ActorIDs returns the ids of Actors, sorted.
+func (r Reach) ActorIDs() []string { return slices.Sorted(maps.Keys(r.Actors)) }
+
+// Forward finds everything that descends from start, and reads nothing else.
 func Forward(ctx context.Context, q db.Querier, wiki *wikistore.Store, start Start) (Reach, error) {
-	w := walk{q: q, Reach: Reach{Holders: map[string]session.Read{}, Actors: map[string]session.Read{}}}
-	followed := map[string]bool{}
-	frontier := slices.Clone(start.Revisions)
+	w := walk{q: q, Reach: Reach{Holders: map[string]session.Read{}, Actors: map[string]session.Read{}}, writers: map[string]int64{}}
+	descent := wiki.NewDescent(q)
+	frontier, err := descent.Add(ctx, wikistore.Roots{Sources: start.Sources, Revisions: start.Revisions})
 	for _, source := range start.Sources {
 		frontier = append(frontier, string(source))
 	}
 	// Each round is one generation of readers and writers.
-	for len(frontier) > 0 {
-		for _, ref := range frontier {
-			followed[ref] = true
-			if err := w.followReaders(ctx, ref, session.Read{}); err != nil {
-				return Reach{}, err
-			}
+	for err == nil && len(frontier) > 0 {
+		clear(w.writers)
+		if err = w.followAll(ctx, frontier); err == nil {
+			frontier, err = descent.Add(ctx, wikistore.Roots{Sessions: w.writers})
 		}
-		roots := wikistore.Roots{Sources: start.Sources, Revisions: start.Revisions, Sessions: map[string]int64{}}
-		for id, read := range w.Actors {
-			roots.Sessions[id] = read.Ledger
-		}
-		var err error
-		if w.Revisions, err = wiki.Descendants(ctx, q, roots); err != nil {
-			return Reach{}, err
-		}
-		frontier = slices.DeleteFunc(w.Refs(), func(ref string) bool { return followed[ref] })
 	}
-	return w.Reach, nil
+	if err != nil {
+		return Reach{}, err
+	}
+	w.Revisions, err = descent.Revisions(ctx)
+	return w.Reach, err
 }
 
 type walk struct {
 	Reach
 	q db.Querier
+	// writers are the actors that this round reached, or reached sooner, each with
+	// the ledger entry of that.
+	writers map[string]int64
 }
 
-// followReaders reaches those who read ref no earlier than since.
-func (w *walk) followReaders(ctx context.Context, ref string, since session.Read) error {
-	reads, err := session.Readers(ctx, w.q, ref)
+// followAll reaches those who read any of refs. It takes the reads in order, so
+// that it follows a session once and not again for each earlier read.
+func (w *walk) followAll(ctx context.Context, refs []string) error {
+	first := map[string]session.Read{}
+	for _, ref := range refs {
+		reads, err := session.Readers(ctx, w.q, ref)
+		if err != nil {
+			return err
+		}
+		for _, read := range reads {
+			earliest(first, read)
+		}
+	}
+	byLedger := func(a, b session.Read) int { return cmp.Compare(a.Ledger, b.Ledger) }
+	for _, read := range slices.SortedFunc(maps.Values(first), byLedger) {
+		if err := w.hold(ctx, read); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// followHeirs reaches those who inherited a session's context once it held the thing.
+func (w *walk) followHeirs(ctx context.Context, since session.Read) error {
+	reads, err := session.Readers(ctx, w.q, session.ContextRef(since.Session))
 	if err != nil {
 		return err
 	}
 	for _, read := range reads {
 		if read.Latest < since.Ledger {
-			continue // it inherited a context that did not hold the thing yet
+			continue
 		}
 		if read.Ledger < since.Ledger {
 			read.Ledger, read.At = since.Ledger, since.At
@@ -116,7 +138,8 @@ func (w *walk) hold(ctx context.Context, read session.Read) error {
 	}
 	for _, read.Session = range []string{s.ID, s.Root} {
 		if earliest(w.Actors, read) {
-			if err := w.followReaders(ctx, session.ContextRef(read.Session), read); err != nil {
+			w.writers[read.Session] = read.Ledger
+			if err := w.followHeirs(ctx, read); err != nil {
 				return err
 			}
 		}
@@ -136,6 +159,3 @@ func (w *walk) hold(ctx context.Context, read session.Read) error {
 	}
 	return nil
 }
-
-// ActorIDs returns the ids of Actors, sorted.
-func (r Reach) ActorIDs() []string { return slices.Sorted(maps.Keys(r.Actors)) }

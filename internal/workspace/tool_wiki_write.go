@@ -58,6 +58,9 @@ type WikiRenameArgs struct {
 
 // WikiRename is the tool wiki_rename.
 func (a *Agent) WikiRename(ctx context.Context, args WikiRenameArgs) (WikiOutcome, error) {
+	if err := a.warmIndex(ctx, auth.ScopeWikiWrite); err != nil {
+		return WikiOutcome{}, err
+	}
 	return a.changePage(ctx, "wiki_rename", WikiWriteArgs{Path: args.Path},
 		func(ctx context.Context, tx *db.Tx, by wikistore.Origin, edit wikistore.Edit) (wikistore.Result, error) {
 			return a.w.wiki.Rename(ctx, tx, by, edit, args.To)
@@ -139,16 +142,27 @@ func (t *turn) origin(ctx context.Context, named []string) (by wikistore.Origin,
 			_, about = label.Sources[0].Split()
 		}
 	}
-	own, err := session.Get(ctx, t.tx, t.state.ID)
-	if err != nil {
-		return by, "", err
-	}
-	read, err := session.Latest(ctx, t.tx, own.ID, session.PageRevision, session.Recent)
-	by.Author, by.Key, by.Session, by.Label = t.key.Actor(), t.key.ID, own.ID, provenance.Meet(labels...)
+	by.Author, by.Key, by.Session, by.Label = t.key.Actor(), t.key.ID, t.state.ID, provenance.Meet(labels...)
 	// Lists are cut from the end, so what was named and what was read last go first.
 	by.Label.Sources, by.MoreSources = distinct(sources, t.state.Outside.Sources), t.state.MoreSources
-	by.Parents, by.MoreParents = distinct(by.Parents, read), own.Pages-len(read)
+	err = t.addReads(ctx, &by)
 	return by, about, err
+}
+
+// addReads adds what the session itself read last.
+func (t *turn) addReads(ctx context.Context, by *wikistore.Origin) error {
+	own, err := session.Get(ctx, t.tx, by.Session)
+	if err != nil {
+		return err
+	}
+	pages, err := session.Latest(ctx, t.tx, own.ID, session.PageRevision, session.Recent)
+	by.Parents, by.MoreParents, by.Read = distinct(by.Parents, pages), own.Pages-len(pages), pages
+	if err != nil || own.Sources == 0 {
+		return err
+	}
+	sources, err := session.Latest(ctx, t.tx, own.ID, session.OutsideSource, session.Recent)
+	by.Read = append(by.Read, sources...)
+	return err
 }
 
 // namedParent looks up a parent that the agent names. Naming one counts as

@@ -149,7 +149,7 @@ func (w *Workspace) locate(ctx context.Context, q db.Querier, t *Trace) ([]prove
 			t.start.Sources = append(t.start.Sources, provenance.Mail.Source(id))
 		}
 	case PageSubject:
-		shown, err := w.wiki.Show(ctx, q, t.Subject)
+		shown, err := w.wiki.Load(ctx, q, t.Subject)
 		if err != nil {
 			return nil, wikiRefusal(err)
 		}

@@ -43,10 +43,19 @@ func (p *Person) SavePage(ctx context.Context, edit wikistore.Edit) (wikistore.R
 	return result.Revision, err
 }
 
-// RenamePage moves a page, which keeps its level.
-func (p *Person) RenamePage(ctx context.Context, edit wikistore.Edit, to string) (wikistore.Revision, error) {
+// RenamedPage is a page at its new path.
+type RenamedPage struct {
+	wikistore.Revision
+	wikistore.Relinking
+}
+
+// RenamePage moves a page and rewrites the links to it. Every page keeps its level.
+func (p *Person) RenamePage(ctx context.Context, edit wikistore.Edit, to string) (RenamedPage, error) {
+	if err := p.w.wiki.WarmIndex(ctx); err != nil {
+		return RenamedPage{}, err
+	}
 	result, err := changeWiki(ctx, p, func(tx *db.Tx) (wikistore.Result, error) { return p.w.wiki.Rename(ctx, tx, p.wikiOrigin(), edit, to) })
-	return result.Revision, err
+	return RenamedPage{result.Revision, result.Relinking}, err
 }
 
 // DeletePage removes a page. Its history stays.

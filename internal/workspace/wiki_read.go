@@ -29,6 +29,11 @@ func (p *Person) ReadPage(ctx context.Context, path string) (read WikiPage, err 
 	return read, err
 }
 
+// Backlinks returns the pages that link to a path, whether or not a page is there.
+func (p *Person) Backlinks(ctx context.Context, path string) ([]string, error) {
+	return fromWiki(p.w.wiki.Everything(p.w.db).Backlinks(ctx, path))
+}
+
 // BrowseWiki lists what lies directly in a folder; "" is the top.
 func (p *Person) BrowseWiki(ctx context.Context, folder, after string) (wikistore.Folder, error) {
 	return fromWiki(p.w.wiki.Browse(ctx, p.w.db, folder, after, 0))
@@ -80,6 +85,9 @@ func (p *Person) QuarantinedPage(ctx context.Context, id string) (wikistore.Revi
 
 // WikiPath returns where the git repository is, having brought it up to date.
 func (p *Person) WikiPath(ctx context.Context) (string, error) {
+	if err := p.w.wiki.Start(ctx); err != nil {
+		return p.w.wiki.Path(), err
+	}
 	return p.w.wiki.Path(), p.w.wiki.Export(ctx)
 }
 
@@ -89,7 +97,10 @@ func (p *Person) WikiClone() http.Handler {
 	repository := p.w.wiki.CloneHandler()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/info/refs" {
-			p.w.exportWiki(r.Context()) // another node may have written
+			// Another node may have written, or nobody yet.
+			if _, err := p.WikiPath(r.Context()); err != nil {
+				p.w.log.Error("the git repository is behind", "error", err)
+			}
 		}
 		repository.ServeHTTP(w, r)
 	})

@@ -135,7 +135,6 @@ func FuzzCleanText(f *testing.F) {
 		if text, err := CleanText(body); err == nil {
 			checkStamped(t, text)
 		}
-		Links(body)
 	})
 }
 
@@ -154,8 +153,8 @@ func FuzzCleanPath(f *testing.F) {
 
 func TestLinks(t *testing.T) {
 	body := "[[a]] ![[b#h|label]] [[a]] [[c\\|in a table]] [[#top]] `[[code]]` [[open\n" +
-		"````\n```\n[[fenced]]\n````\n[d](../d%20e.md#h) [web](https://example.org/x.md) [image](x.png)"
-	if got := Links(body); !slices.Equal(got, []string{"a", "b", "c", "../d e.md"}) {
+		"````\n```\n[[fenced]]\n````\n[d](../d%20e.md#h) [web](https://example.org/x.md) [image](x.png) [f](<f g.md> \"title\")"
+	if got := Links(body); !slices.Equal(got, []string{"a", "b", "c", "../d e.md", "f g.md"}) {
 		t.Errorf("Links = %q", got)
 	}
 	pages := []string{"z/deep/A.md", "y/a.md", "x/a.md"}
@@ -164,6 +163,49 @@ func TestLinks(t *testing.T) {
 			t.Errorf("[[%s]] on %s leads to %q, want %q", tt[1], tt[0], got, tt[2])
 		}
 	}
+}
+
+func TestRelink(t *testing.T) {
+	pages := []string{"x/a.md", "x/b.md", "y/b.md", "z/taken.md"}
+	for _, tt := range []struct{ to, on, body, want string }{
+		{"x/new.md", "top.md", "[[a]] [[ A#h|label]] [[x/a]] `[[a]]` [[b]] [[none]]", "[[new]] [[ new#h|label]] [[x/new]] `[[a]]` [[b]] [[none]]"},
+		{"y/a.md", "top.md", "[[a]] [[x/a]]", "[[a]] [[y/a]]"},
+		{"x/taken.md", "z/page.md", "[[a]] [[taken]]", "[[x/taken]] [[taken]]"},
+		{"y/new (1).md", "x/b.md", `[a](a.md#h "title")`, `[a](../y/new%20%281%29.md#h "title")`},
+		{"y/a.md", "x/a.md", "[[b]] [b](b.md) [[a]]", "[[x/b]] [b](../x/b.md) [[a]]"},
+		{"x/C#.md", "top.md", "[[a]]", ""},
+	} {
+		if got, ok := NewMove("x/a.md", tt.to, pages).Relink(tt.on, tt.body); ok != (tt.want != "") || ok && got != tt.want {
+			t.Errorf("moved to %s, %q on %s becomes %q, %t; want %q", tt.to, tt.body, tt.on, got, ok, tt.want)
+		}
+	}
+}
+
+// FuzzRelink checks that after a move every link leads to the page that it did.
+func FuzzRelink(f *testing.F) {
+	f.Add("[[a|b]] [c](<../x/a.md#h> \"t\") `[[a]]`\n```\n[[b]]\n```\n[[b\\|c]]", "y/new name", true)
+	f.Fuzz(func(t *testing.T, body, to string, ownLinks bool) {
+		pages, on := []string{"x/a.md", "x/b.md", "y/b.md"}, "y/b.md"
+		to, err := CleanPath(to)
+		if err != nil || slices.Contains(pages, to) {
+			return
+		}
+		if ownLinks {
+			on = pages[0]
+		}
+		move := NewMove(pages[0], to, pages)
+		relinked, ok := move.Relink(on, body)
+		before, after := findLinks(body), findLinks(relinked)
+		if len(before) != len(after) {
+			t.Fatalf("%q has %d links, and %q has %d", body, len(before), relinked, len(after))
+		}
+		for i := range before {
+			meant := move.pathAfter(move.before.Resolve(on, before[i].target))
+			if leads := move.after.Resolve(move.pathAfter(on), after[i].target); ok && meant != "" && leads != meant {
+				t.Errorf("%q became %q, which leads to %q and not %q", before[i].target, after[i].target, leads, meant)
+			}
+		}
+	})
 }
 
 func TestFoldersRoundTrip(t *testing.T) {
