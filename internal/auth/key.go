@@ -60,12 +60,12 @@ func (k Key) Actor() string { return "agent:" + k.Name }
 // Allows reports whether the key has the scope.
 func (k Key) Allows(scope Scope) bool { return slices.Contains(k.Scopes, scope) }
 
-// CheckName accepts the names of keys and workspaces. They appear in paths,
+// CheckName accepts the names of people, keys and workspaces. They appear in paths,
 // commit trailers and the ledger, so they hold nothing that needs quoting.
 func CheckName(of, name string) error {
 	const letters, marks = "abcdefghijklmnopqrstuvwxyz0123456789", "-_."
 	if name == "" || len(name) > 64 || strings.Trim(name, letters+marks) != "" || strings.Trim(name, marks) != name {
-		return fmt.Errorf("%q cannot name a %s; use up to 64 lower-case letters and digits, with - _ or . between them", name, of)
+		return fmt.Errorf("%.80q cannot name a %s; use up to 64 lower-case letters and digits, with - _ or . between them", name, of)
 	}
 	return nil
 }

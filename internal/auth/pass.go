@@ -127,6 +127,11 @@ func EndPasses(ctx context.Context, global *db.Tx, name string) error {
 	return global.Exec(ctx, `DELETE FROM passes WHERE name = $1 AND kind <> $2`, name, Invitation)
 }
 
+// EndAllPasses ends every link, invitation, browser session and clone token.
+func EndAllPasses(ctx context.Context, global *db.Tx) error {
+	return global.Exec(ctx, `DELETE FROM passes`)
+}
+
 // WithdrawPasses ends a person's passes of one kind in the workspace.
 func WithdrawPasses(ctx context.Context, tx *db.Tx, kind PassKind, name string) (withdrawn int64, err error) {
 	return tx.Change(ctx, `DELETE FROM passes WHERE workspace = $1 AND kind = $2 AND name = $3`, kind, name)
