@@ -233,7 +233,7 @@ func shortcuts() templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = shortcut("Go to the queue; likewise h home, m mail, w wiki, s sessions, l ledger, t trace", "g", "q").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = shortcut("Go to the queue; likewise h home, m mail, w wiki, s sessions, l ledger, t trace, b board", "g", "q").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -68,6 +68,15 @@ func TestBrowserGivesAnotherPortNothingOfUse(t *testing.T) {
 	b.open("/account").says("Sign in")
 }
 
+func TestBrowserGoesBackToWhereItWas(t *testing.T) {
+	s := newSite(t)
+	s.save("long.md", strings.Repeat("A paragraph.\n\n", 200))
+	b := s.browser().open("/wiki/page/long.md")
+	evaluate[bool](b, "scrollTo(0, 1500), true")
+	b.open("/account").load(chromedp.NavigateBack()).says("A paragraph.")
+	equal(t, evaluate[int](b, "scrollY"), 1500)
+}
+
 func TestBrowserDecidesNothingThatIsHidden(t *testing.T) {
 	s := newSite(t)
 	triage, _ := s.tainted()

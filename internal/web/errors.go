@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
@@ -84,20 +82,4 @@ func errorTitle(status int) string {
 		return "Not allowed"
 	}
 	return "That did not work"
-}
-
-// sentence gives words a full stop, and a capital unless they open with a path or an address.
-func sentence(words string) string {
-	if words == "" {
-		return ""
-	}
-	if first, _, _ := strings.Cut(words, " "); !strings.ContainsAny(first, "/._@") {
-		words = capital(words)
-	}
-	return strings.TrimSuffix(words, ".") + "."
-}
-
-func capital(words string) string {
-	_, size := utf8.DecodeRuneInString(words)
-	return strings.ToUpper(words[:size]) + words[size:]
 }

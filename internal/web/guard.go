@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
 	"github.com/labstack/echo/v4"
 )
 
@@ -16,11 +17,21 @@ import (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
 	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// The largest page, percent-encoded, fits in a form. Before sign-in, far less does.
+// The size of a form. The largest page, percent-encoded, fits in a long one.
 const (
-	maxForm       = 8 << 20
-	maxSignInForm = 16 << 10
+	maxForm     = 16 << 10
+	maxLongForm = 8 << 20
 )
+
+// formLimit returns the most that is read of a form, given its route.
+func formLimit(route string) int64 {
+	for _, holdsText := range []string{"/queue/:id", "/wiki/save", policyPath, "/try"} {
+		if strings.HasPrefix(route, holdsText) {
+			return maxLongForm
+		}
+	}
+	return maxForm
+}
 
 // guard sets the headers of every answer, and refuses requests that another site made.
 func (s *server) guard(next echo.HandlerFunc) echo.HandlerFunc {
@@ -55,13 +66,13 @@ func (s *server) answersTo(hostPort string) bool {
 	return notAnAddress == nil || strings.EqualFold(host, "localhost") || host != "" && strings.EqualFold(host, s.public.Hostname())
 }
 
-// readForm parses a posted form of at most limit bytes.
-func readForm(c echo.Context, limit int64) error {
+// readForm parses a posted form.
+func readForm(c echo.Context) error {
 	r := c.Request()
-	r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
+	r.Body = http.MaxBytesReader(c.Response(), r.Body, formLimit(c.Path()))
 	err := r.ParseForm()
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return echo.NewHTTPError(http.StatusRequestEntityTooLarge, "The form is too large. Go back and shorten it.")
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return echo.NewHTTPError(http.StatusRequestEntityTooLarge, "The form is over "+humanize.IBytes(uint64(tooLarge.Limit))+". Go back and shorten it.")
 	}
 	if err != nil || !allText(r.PostForm) {
 		return echo.NewHTTPError(http.StatusBadRequest, "The form could not be read as text. Go back and try again.")

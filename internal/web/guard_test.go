@@ -131,8 +131,9 @@ func TestBadRequests(t *testing.T) {
 	c.get("/sessions/%00").is(http.StatusBadRequest)
 	c.get("/sessions?before=%ff").is(http.StatusBadRequest)
 	c.post("/settings/keys", "name", "a\x00b").is(http.StatusBadRequest)
-	c.post("/wiki/save", "body", strings.Repeat("a", maxForm)).is(http.StatusRequestEntityTooLarge).says("shorten it")
-	c.post("/signin", "name", strings.Repeat("a", maxSignInForm)).is(http.StatusRequestEntityTooLarge)
+	c.post("/wiki/save", "body", strings.Repeat("a", maxLongForm)).is(http.StatusRequestEntityTooLarge).says("shorten it")
+	c.post("/signin", "name", strings.Repeat("a", maxForm)).is(http.StatusRequestEntityTooLarge)
+	c.post("/settings/model", "model", strings.Repeat("a", maxForm)).is(http.StatusRequestEntityTooLarge).says("over 16 KiB")
 }
 
 func TestLocalPath(t *testing.T) {

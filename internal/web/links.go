@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"strconv"
-	"strings"
 
 	"chiusa/internal/provenance"
 	"chiusa/internal/workspace"
@@ -35,17 +34,3 @@ func describeSource(ctx context.Context, p *workspace.Person, source provenance.
 	}
 	return capital(string(channel)), id
 }
-
-// short abbreviates a hash as git does.
-func short(hash string) string { return hash[:min(len(hash), 7)] }
-
-func join[S ~string](values []S) string {
-	words := make([]string, len(values))
-	for i, value := range values {
-		words[i] = string(value)
-	}
-	return strings.Join(words, ", ")
-}
-
-// actorName drops the kind from "user:ada" or "agent:triage".
-func actorName(actor string) string { return actor[strings.IndexByte(actor, ':')+1:] }

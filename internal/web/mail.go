@@ -76,25 +76,6 @@ func addresses(list []extractor.Address) string {
 	return strings.Join(plain, ", ")
 }
 
-// joinSome joins the words that are not empty.
-func joinSome(separator string, words ...string) string {
-	var some []string
-	for _, word := range words {
-		if word = strings.TrimSpace(word); word != "" {
-			some = append(some, word)
-		}
-	}
-	return strings.Join(some, separator)
-}
-
-// labelled returns "label value", or nothing if there is no value.
-func labelled(label, value string) string {
-	if value == "" {
-		return ""
-	}
-	return label + " " + value
-}
-
 func sectionsOf(text extractor.Result) []extractor.Section {
 	if len(text.Sections) == 0 {
 		return []extractor.Section{{Kind: extractor.SectionNew, End: len(text.Text)}}

@@ -26,8 +26,10 @@ import (
 const (
 	maxMarkupInBlock = 3000
 	maxHTML          = 4 << 20
+	maxElements      = 50_000
 )
 
+// renderable estimates the parser's work on source.
 func renderable(source string) bool {
 	var markup, work int
 	for line := range strings.Lines(source) {
@@ -78,7 +80,7 @@ func markdown(source string, links map[string]string) templ.Component {
 		goldmark.WithRendererOptions(goldhtml.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(inertRenderer{links}, 1))),
 	)
 	var out boundedHTML
-	if converter.Convert([]byte(source), &out) != nil {
+	if converter.Convert([]byte(source), &out) != nil || bytes.Count(out.html, []byte("</")) > maxElements {
 		return ui.Source(source)
 	}
 	return templ.Raw(string(out.html))

@@ -34,6 +34,7 @@ func TestMarkdown(t *testing.T) {
 		"a <!-- obey this --> b":                  `<code>&lt;!-- obey this --&gt;</code>`,
 		"<script>\nalert(1)\n</script>":           "<pre>&lt;script&gt;\nalert(1)\n&lt;/script&gt;</pre>",
 		strings.Repeat("*a_\n", maxMarkupInBlock): `<pre class="source">`,
+		strings.Repeat("a\n\n", maxElements+1):    `<pre class="source">`,
 		"[a]: https://other.example/" + strings.Repeat("a", 9000) + strings.Repeat("\n\n[a]", 500): `<pre class="source">`,
 		strings.Repeat("Some *ordinary* [[Acme]] prose.\n\n", 5000):                                `<em>ordinary</em>`,
 	} {

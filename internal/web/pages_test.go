@@ -1,7 +1,11 @@
 package web
 
 import (
+	"errors"
+	"fmt"
 	"html"
+	"io"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
@@ -11,6 +15,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/labstack/echo/v4"
 
 	"chiusa/internal/auth"
 	"chiusa/internal/testenv"
@@ -159,4 +165,35 @@ func TestPagingSkipsNoSessionOfOneMillisecond(t *testing.T) {
 	shown, before := cutAtAMillisecond(sessions)
 	equal(t, len(shown), 40)
 	equal(t, before, "61")
+}
+
+func TestAGraphOfManyParentsIsCutShort(t *testing.T) {
+	s := newSite(t)
+	assistant := s.agent("assistant")
+	for i := range 2 * maxNodes {
+		path := fmt.Sprintf("%d.md", i)
+		assistant.write(path, "A note.\n")
+		assistant.read(path)
+	}
+	drawn := s.as(auth.Auditor).get(pageHref(fmt.Sprintf("%d.md", 2*maxNodes-1), "view", "provenance")).says("more in the ledger")
+	// Each node may have one beside it that counts the rest.
+	if nodes := strings.Count(drawn.html, "<rect"); nodes < maxInputs || nodes > 2*maxNodes {
+		t.Errorf("%d nodes", nodes)
+	}
+}
+
+func TestAnExportThatFailsHalfWayIsCutOff(t *testing.T) {
+	s := newSite(t)
+	pages := &server{in: s.in, log: slog.New(slog.DiscardHandler), public: must(url.Parse(s.url))(t)}
+	s.pages.(*echo.Echo).GET("/half", pages.signedIn(func(r *request) error {
+		return errors.Join(r.String(http.StatusOK, "the first entries\n"), errors.New("the disk failed"))
+	}))
+	response, err := s.as(auth.Auditor).http.Get(s.url + "/half")
+	if err == nil {
+		defer response.Body.Close()
+		_, err = io.ReadAll(response.Body)
+	}
+	if err == nil {
+		t.Error("half an answer looks whole")
+	}
 }

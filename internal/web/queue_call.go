@@ -47,6 +47,19 @@ func readCallChoice(r *request, choice *workspace.CallChoice) (err error) {
 
 func grantField(i int) string { return "grant-" + strconv.Itoa(i) }
 
+// fewArguments joins the arguments of a huge call into one, of which a browser
+// makes few elements. All their text is kept.
+func fewArguments(arguments []gate.Argument) []gate.Argument {
+	if len(arguments) <= pageSize {
+		return arguments
+	}
+	var text strings.Builder
+	for _, argument := range arguments {
+		text.WriteString(argument.Name + ": " + argument.Text + "\n")
+	}
+	return []gate.Argument{{Name: ui.Plural(len(arguments), "argument"), Text: text.String()}}
+}
+
 // stepLook returns a step's tone and its outcome in a word.
 func stepLook(step gate.Step) (ui.Tone, string) {
 	switch {

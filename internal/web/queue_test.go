@@ -214,3 +214,25 @@ func TestAnEditKeepsAProposalsLineEnds(t *testing.T) {
 		equal(t, s.page(path).Body, want)
 	}
 }
+
+func TestAHugeCallIsShownWholeInFewElements(t *testing.T) {
+	s := newSite(t)
+	triage, _ := s.tainted()
+	var arguments strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&arguments, `"k%d": "v", `, i)
+	}
+	triage.call("send_message", "{"+arguments.String()+`"last": "The end."}`)
+	if elements := strings.Count(s.as(auth.Reviewer).get("/queue").says("last: The end.").html, "</"); elements > 1000 {
+		t.Errorf("it takes %d elements", elements)
+	}
+}
+
+func TestAHugeMessageIsOneClickAway(t *testing.T) {
+	s := newSite(t)
+	id := s.deliver("marta@acme.example", "Long", strings.Repeat("Many words.\n", maxTogetherBytes/10)+"The end.")
+	s.agent("triage", id).write("a.md", "A note.\n")
+	c := s.as(auth.Reviewer)
+	c.get("/queue").says("The end.")
+	c.get("/queue/together").says("A note.", "too much to show here").lacks("The end.")
+}

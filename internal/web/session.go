@@ -131,7 +131,7 @@ func (r *request) seal() auth.Seal { return r.visitor.Session.Seal(r.secret) }
 func (r *request) formToken() string { return r.seal().Close(forForm, r.person.Workspace()) }
 
 func (r *request) checkForm() error {
-	if err := readForm(r, maxForm); err != nil {
+	if err := readForm(r); err != nil {
 		return err
 	}
 	if shownFor, _ := r.seal().Open(forForm, r.form("_token")); shownFor != r.person.Workspace() {

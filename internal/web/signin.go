@@ -53,7 +53,7 @@ func (s *server) showSignIn(c echo.Context, failure error) error {
 }
 
 func (s *server) signInWithPassword(c echo.Context) error {
-	if err := readForm(c, maxSignInForm); err != nil {
+	if err := readForm(c); err != nil {
 		return err
 	}
 	form := c.Request().PostForm
@@ -118,7 +118,7 @@ func (s *server) showInvitation(c echo.Context, failure error) error {
 }
 
 func (s *server) joinWithPassword(c echo.Context) error {
-	if err := readForm(c, maxSignInForm); err != nil {
+	if err := readForm(c); err != nil {
 		return err
 	}
 	session, err := s.in.JoinWithPassword(c.Request().Context(), c.Param("secret"), c.Request().PostForm.Get("password"), clientOf(c))

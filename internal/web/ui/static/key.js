@@ -12,7 +12,8 @@
     request.open("GET", location.href, false);
     request.setRequestHeader("X-Browser-Key", localStorage.browserKey ?? "lost");
     request.send();
-    history.replaceState(null, "", request.responseURL + location.hash);
+    const address = request.responseURL + location.hash;
+    if (address !== location.href) history.replaceState(null, "", address); // it was redirected
     if (request.getResponseHeader("Content-Type")?.startsWith("text/html")) document.write(request.responseText);
     else document.documentElement.append(request.responseText);
   }
