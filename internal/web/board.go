@@ -11,4 +11,11 @@ func (s *server) boardRoutes() {
 		}
 		return r.render(boardPage(sent, posts, r.more("before", next)))
 	})
+	s.get("/board/:id", func(r *request) error {
+		post, err := r.person.Post(r.ctx, r.Param("id"))
+		if err != nil {
+			return err
+		}
+		return r.render(postPage(post))
+	})
 }

@@ -65,7 +65,6 @@ func (f *formTester) submit(form submission) {
 			}
 		}
 	}
-	allowed.get(form.on)
 	allowed.post(form.to, form.good...).is(http.StatusOK).says(form.done)
 }
 

@@ -146,3 +146,14 @@ func TestLocalPath(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailedActReturnsToTheNearestPage(t *testing.T) {
+	s := newSite(t)
+	s.domainStops("")
+	c := s.as(auth.Owner)
+	for from, want := range map[string]string{
+		"/settings/keys/rotate": "/settings/keys", "/domains/shop.example/source": "/domains/shop.example", "/wiki/save": "/wiki", "/nowhere/at/all": "/",
+	} {
+		c.do(http.MethodPost, "/settings/keys/revoke", formOf("_token", c.page.value("_token")), "Referer", s.url+from).at(want).says("not found")
+	}
+}

@@ -17,6 +17,8 @@ func sourceHref(source provenance.Source) string {
 	switch channel, id := source.Split(); channel {
 	case provenance.Mail:
 		return href("/mail/" + id)
+	case provenance.Board:
+		return href("/board/" + id)
 	case provenance.Session:
 		return href("/sessions/" + id)
 	}

@@ -39,6 +39,9 @@ func TestEditingPages(t *testing.T) {
 	c.post("/wiki/rename", "path", name, "base", merged.value("base"), "to", "offers.md").at("/wiki/page/offers.md")
 	c.get(pageHref(name)).is(http.StatusNotFound).says("no such page now", "rename")
 
+	s.save("index.md", "See [[offers]].\n")
+	c.post("/wiki/rename", "path", "offers.md", "base", s.page("offers.md").ID, "to", "deals.md").says("The links in 1 page follow it")
+
 	s.save("windows.md", "a\r\nb\r\n")
 	c.post("/wiki/save", "path", "windows.md", "base", s.page("windows.md").ID, "body", "a\r\nB\r\n")
 	equal(t, s.page("windows.md").Body, "a\r\nB\r\n")
@@ -137,6 +140,10 @@ func TestTheBoardAndTheSkills(t *testing.T) {
 	s.deploy("triage.md", "Answer <b>briefly</b>.\n")
 
 	c.get("/board").says("acme to default", "Stock is U+200B low.")
+	reader := s.agent("reader")
+	must(reader.BoardRead(t.Context(), workspace.BoardReadArgs{}))(t)
+	c.get(c.get("/sessions").find(`href="(/board/[^"]+)"`)).says("A post from acme", "Stock is")
+	c.get("/board/b_00").is(http.StatusNotFound)
 	c.get("/board?sent=1").says("No posts")
 	c.get(c.get("/skills").find(`href="(/skills\?[^"]+)"`)).says("Answer <b>briefly</b>.", "system authority")
 	c.get("/skills?path=skills/other.md").is(http.StatusNotFound)

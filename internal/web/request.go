@@ -78,7 +78,7 @@ func (r *request) back() string {
 	if err != nil {
 		return "/"
 	}
-	for len(u.Path) > 1 && r.server.acts[u.Path] && !r.server.pages[u.Path] {
+	for len(u.Path) > 1 && !r.server.hasPage(u.Path) {
 		u.Path = path.Dir(u.Path)
 	}
 	return localPath(u.RequestURI())

@@ -37,8 +37,7 @@ type server struct {
 	log     *slog.Logger
 	public  *url.URL
 	origins *http.CrossOriginProtection
-	// The paths given to get and to post.
-	pages, acts map[string]bool
+	pages   map[string]bool // the routes given to get
 }
 
 // New returns the handler of every page. It answers only to the host of the
@@ -51,7 +50,7 @@ func New(in *workspace.Installation, options Options) (http.Handler, error) {
 	s := &server{
 		in: in, options: options, echo: echo.New(), log: in.Options().Log,
 		public: public, origins: http.NewCrossOriginProtection(),
-		pages: map[string]bool{}, acts: map[string]bool{},
+		pages: map[string]bool{},
 	}
 	s.echo.HTTPErrorHandler = s.showError
 	s.echo.IPExtractor = s.clientAddress
@@ -84,10 +83,16 @@ func (s *server) get(path string, page func(*request) error) {
 	s.echo.GET(path, s.signedIn(page))
 }
 
+// hasPage reports whether a path is that of a page for people who are signed in.
+func (s *server) hasPage(path string) bool {
+	found := s.echo.NewContext(nil, nil)
+	s.echo.Router().Find(http.MethodGet, path, found)
+	return s.pages[found.Path()]
+}
+
 // post adds an act. It runs only for a form of ours, in the workspace that the
 // form was shown for. If it fails, the person is sent back with the reason.
 func (s *server) post(path string, act func(*request) error) {
-	s.acts[path] = true
 	s.echo.POST(path, s.signedIn(func(r *request) error {
 		err := act(r)
 		if err == nil || r.Response().Committed {

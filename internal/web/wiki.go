@@ -26,7 +26,7 @@ func (s *server) wikiRoutes() {
 		if err != nil {
 			return err
 		}
-		return r.done(pageHref(moved.Path), "Renamed")
+		return r.redirect(pageHref(moved.Path), renamed(moved.Relinking))
 	})
 	s.post("/wiki/delete", func(r *request) error {
 		if err := r.person.DeletePage(r.ctx, shownEdit(r)); err != nil {
@@ -45,6 +45,17 @@ func (s *server) wikiRoutes() {
 		}
 		return r.done(pageHref(promoted.Path), "The page is now %s", ui.Words(level.String()))
 	})
+}
+
+func renamed(links wikistore.Relinking) ui.Flash {
+	flash := ui.Flash{Tone: ui.Good, Text: "Renamed."}
+	if len(links.Relinked) > 0 {
+		flash.Text += " The links in " + ui.Plural(len(links.Relinked), "page") + " follow it."
+	}
+	if len(links.Left) > 0 {
+		flash.Tone, flash.Text = ui.Warn, flash.Text+" Mend the links in these by hand: "+join(links.Left)
+	}
+	return flash
 }
 
 // shownEdit names the page of a form, and the revision that the form showed.
