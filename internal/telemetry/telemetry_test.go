@@ -88,3 +88,19 @@ func TestTracingIsOffUnlessAskedForProperly(t *testing.T) {
 		}
 	}
 }
+
+// A header is taken only if it is, letter for letter, what W3C Trace Context allows.
+func FuzzParent(f *testing.F) {
+	f.Add("00-11112222333344445555666677778888-aaaabbbbccccdddd-01")
+	f.Add("00-11112222333344445555666677778888-0000000000000000-0A")
+	valid := regexp.MustCompile(`^00-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]([0-9a-f])$`)
+	f.Fuzz(func(t *testing.T, header string) {
+		want := valid.FindStringSubmatch(header)
+		if want == nil || strings.Trim(want[1], "0") == "" || strings.Trim(want[2], "0") == "" {
+			want = []string{"", "", "", "0"}
+		}
+		if trace, parent, sampled := parseParent(header); trace != want[1] || parent != want[2] || sampled != strings.Contains("13579bdf", want[3]) {
+			t.Fatalf("%q gives %q, %q, %v", header, trace, parent, sampled)
+		}
+	})
+}

@@ -103,7 +103,7 @@ func parseParent(header string) (traceID, parentID string, sampled bool) {
 		return "", "", false
 	}
 	flags, err := hex.DecodeString(fields[3])
-	if err != nil || len(flags) != 1 {
+	if err != nil || len(flags) != 1 || fields[3] != strings.ToLower(fields[3]) {
 		return "", "", false
 	}
 	return fields[1], fields[2], flags[0]&1 == 1
