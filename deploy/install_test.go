@@ -39,7 +39,8 @@ func TestInstallFromAnArchive(t *testing.T) {
 		t.Skip("builds the program")
 	}
 	dir, name := t.TempDir(), "chiusa-v0.0.1-"+runtime.GOOS+"-"+runtime.GOARCH
-	version := shell(t, dir, `OUT=$PWD "$CHECKOUT/deploy/release" v0.0.1 `+runtime.GOOS+"/"+runtime.GOARCH+`
+	// With the flags of this test's own build, its packages need no compiling again.
+	version := shell(t, dir, `OUT=$PWD GOFLAGS=${GOFLAGS-} "$CHECKOUT/deploy/release" v0.0.1 `+runtime.GOOS+"/"+runtime.GOARCH+`
 		sha256sum -c chiusa-v0.0.1.sha256
 		tar -xzf `+name+`.tar.gz && cd `+name+`
 		test -f deploy/chiusa.service
