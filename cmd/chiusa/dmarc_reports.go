@@ -256,7 +256,9 @@ func (c *dmarcExportCmd) Run(ctx context.Context, out *console, p *workspace.Per
 	if err := p.CollectReports(ctx); err != nil {
 		return err
 	}
-	return p.EachDomainReport(ctx, c.Domain, c.Since.Truncate(store.Day), func(day time.Time, s report.Summary, records report.Records) {
+	// Reports are filed by UTC's days, and a date is read in the local zone.
+	firstDay := time.Date(c.Since.Year(), c.Since.Month(), c.Since.Day(), 0, 0, 0, 0, time.UTC)
+	return p.EachDomainReport(ctx, c.Domain, firstDay, func(day time.Time, s report.Summary, records report.Records) {
 		for _, row := range records.Rows {
 			out.json(struct {
 				Day     string     `json:"day"`

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
@@ -16,7 +17,7 @@ import (
 
 func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
-		"serve": scriptServe, "capture": scriptCapture, "api": scriptAPI,
+		"serve": scriptServe, "capture": scriptCapture, "api": scriptAPI, "rspamd": scriptRspamd,
 	}
 }
 
@@ -79,4 +80,18 @@ func scriptAPI(ts *testscript.TestScript, refused bool, args []string) {
 	if (response.StatusCode != http.StatusOK) != refused {
 		ts.Fatalf("unexpected status %d", response.StatusCode)
 	}
+}
+
+// rspamd PASSWORD: serves the files in the folder rspamd as a controller does, and sets $RSPAMD.
+func scriptRspamd(ts *testscript.TestScript, _ bool, args []string) {
+	files := http.FileServer(http.Dir(ts.MkAbs("rspamd")))
+	controller := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Password") != args[0] {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		files.ServeHTTP(w, r)
+	}))
+	ts.Defer(controller.Close)
+	ts.Setenv("RSPAMD", controller.URL)
 }

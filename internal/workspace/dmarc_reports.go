@@ -115,6 +115,9 @@ func (w *Workspace) collectReportMail(ctx context.Context) error {
 				proof := m.Card.Auth
 				passed := proof.DKIM == extractor.DKIMPass && proof.Aligned || proof.Provider.DMARC == "pass"
 				raw, err := w.mail.Raw(ctx, m.ID)
+				if errors.Is(err, mailin.ErrNoMessage) {
+					continue // it has just been forgotten
+				}
 				// Whoever wrote an imported file also wrote its provider's verdict.
 				if !yield(intake.Offer{Message: m.ID, Bytes: raw, Unvouched: !passed || m.Arrival == mailin.Imported}, err) {
 					return
@@ -177,8 +180,12 @@ func (p *Person) AcceptReports(ctx context.Context, ids []string, told func(inta
 	return p.fileReports(ctx, "report.accept", p.w.offerAgain(ctx, inputs), told)
 }
 
+// reportInput takes an input's id, or that of a report in it.
 func (p *Person) reportInput(ctx context.Context, id string) (store.Input, error) {
 	input, err := store.GetInput(ctx, p.w.db, id)
+	if errors.Is(err, db.ErrNotFound) {
+		input, err = store.InputOf(ctx, p.w.db, id)
+	}
 	if errors.Is(err, db.ErrNotFound) {
 		return input, refuse(NotFound, "there is no original %.40q; 'chiusa dmarc reports' and 'chiusa dmarc refused' list them", id)
 	}

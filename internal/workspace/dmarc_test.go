@@ -7,11 +7,14 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,6 +26,7 @@ import (
 	"chiusa/internal/dmarc/intake"
 	"chiusa/internal/dmarc/policy"
 	"chiusa/internal/dmarc/rotation"
+	"chiusa/internal/dmarc/rspamd"
 	"chiusa/internal/dmarc/sample"
 	"chiusa/internal/dmarc/store"
 	"chiusa/internal/llm/llmtest"
@@ -293,8 +297,12 @@ func TestASenderThatBreaksBringsARollback(t *testing.T) {
 	if s.Advice.Target != top || s.Rollback == nil || s.Rollback.Record != "v=DMARC1; p=reject; pct=50; t=y; adkim=s" || !strings.Contains(s.SendingRisk, "33.3%") {
 		t.Errorf("advice %+v, rollback %+v, risk %q", s.Advice, s.Rollback, s.SendingRisk)
 	}
-	if g := must(f.owner.DMARCGauges(t.Context()))(t).Domains[0]; g.Rung != 8 || g.Messages != 3000 || g.Aligned != 2800 || !g.RollbackAdvised {
-		t.Errorf("gauges %+v", g)
+	var scrape strings.Builder
+	noError(t, must(f.in.Metrics(t.Context(), must(f.in.IssueMetricsToken(t.Context(), DefaultName, false))(t)))(t).Write(&scrape))
+	for gauge, want := range map[string]int{"policy_rung": 8, "messages": 3000, "aligned_messages": 2800, "rollback_advised": 1} {
+		if line := fmt.Sprintf("chiusa_dmarc_%s{workspace=\"default\",domain=%q} %d\n", gauge, ourDomain, want); !strings.Contains(scrape.String(), line) {
+			t.Errorf("no %s", line)
+		}
 	}
 }
 
@@ -359,4 +367,29 @@ func TestRetentionRemovesNothingUnlessTold(t *testing.T) {
 		noError(t, f.owner.SetDMARCSettings(t.Context(), DMARCSettings{KeepDays: 400, AutoPrune: true}))
 	}
 	must(f.owner.ReportOriginal(t.Context(), must(f.owner.DomainReports(t.Context(), ourDomain, 1))(t)[0].Input))(t)
+}
+
+func TestTheRspamdJobKeepsTheLastGoodSnapshot(t *testing.T) {
+	ctx, f := t.Context(), newFixture(t)
+	var asked atomic.Int64
+	controller := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/history" {
+			fmt.Fprint(w, "[]")
+		} else {
+			fmt.Fprintf(w, `{"scanned": %d, "actions": {}}`, asked.Add(1))
+		}
+	}))
+	defer controller.Close()
+	jobs := must(f.in.Jobs(ctx, DefaultName))(t).dmarcJobs()
+	poll := jobs[slices.IndexFunc(jobs, func(j job) bool { return j.name == "dmarc-rspamd" })].run
+	noError(t, poll(ctx)) // no controller is set
+	noError(t, f.owner.SetRspamd(ctx, rspamd.Controller{URL: controller.URL}))
+	noError(t, poll(ctx))
+	controller.Close()
+	if err := poll(ctx); err == nil {
+		t.Error("silence was taken for an answer")
+	}
+	if last := must(f.owner.Rspamd(ctx, false))(t); last.Scanned != 2 {
+		t.Errorf("got %+v", last)
+	}
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,9 +18,6 @@ import (
 	"chiusa/mailin"
 )
 
-// domainGaugesLast spares each scrape a reading of a month's DMARC reports.
-const domainGaugesLast = 5 * time.Minute
-
 // opsState is what one scrape leaves for the next.
 type opsState struct {
 	scraping sync.Mutex
@@ -30,9 +25,8 @@ type opsState struct {
 }
 
 type meter struct {
-	verdicts    lock.VerdictCounter
-	domains     DMARCGauges
-	domainsRead time.Time
+	verdicts lock.VerdictCounter
+	domains  domainReading
 }
 
 // IssueMetricsToken returns a secret that reads this workspace's metrics, or
@@ -104,7 +98,7 @@ func (in *Installation) measureNode(s telemetry.Series) {
 }
 
 func (p *Person) measure(ctx context.Context, s telemetry.Series, m *meter) error {
-	return errors.Join(p.measureLock(ctx, s, m), p.measureMail(ctx, s), p.measureDomains(ctx, s, m))
+	return errors.Join(p.measureLock(ctx, s, m), p.measureMail(ctx, s), p.measureDomains(ctx, s, &m.domains))
 }
 
 func (p *Person) measureLock(ctx context.Context, s telemetry.Series, m *meter) error {
@@ -138,44 +132,6 @@ func (p *Person) measureMail(ctx context.Context, s telemetry.Series) error {
 		s.Age("chiusa_sync_lag_seconds", "Time since the mailbox was last current, or else was added.", cmp.Or(health.LastSuccess, box.Connected))
 		s.Flag("chiusa_sync_failing", "Whether the latest sync failed.", health.Failing)
 		s.Gauge("chiusa_sync_remaining_messages", "Messages that a long sync has yet to fetch.", float64(max(health.Progress.Total-health.Progress.Done, 0)))
-	}
-	return nil
-}
-
-func (p *Person) measureDomains(ctx context.Context, s telemetry.Series, m *meter) error {
-	if time.Since(m.domainsRead) > domainGaugesLast {
-		gauges, err := p.DMARCGauges(ctx)
-		if err != nil {
-			return err
-		}
-		m.domains, m.domainsRead = gauges, time.Now()
-	}
-	for _, cause := range slices.Sorted(maps.Keys(m.domains.Refused)) {
-		s.With("cause", string(cause)).Gauge("chiusa_dmarc_refused_reports", "Files and messages that were not taken as reports.", float64(m.domains.Refused[cause]))
-	}
-	s.Gauge("chiusa_dmarc_expired_reports", "Reports that pruning would remove.", float64(m.domains.Expired.Reports))
-	for _, d := range m.domains.Domains {
-		s := s.With("domain", d.Domain)
-		s.Gauge("chiusa_dmarc_policy_rung", "The published policy, from 1 (none, or no record) to 8 (reject).", float64(d.Rung))
-		s.Gauge("chiusa_dmarc_score", "The domain's score.", d.Score)
-		s.Gauge("chiusa_dmarc_reports", "Stored reports.", float64(d.Reports))
-		s.Gauge("chiusa_dmarc_messages", "Messages reported in the last 30 days.", float64(d.Messages))
-		s.Gauge("chiusa_dmarc_aligned_messages", "Those that passed DMARC.", float64(d.Aligned))
-		s.Gauge("chiusa_dmarc_legitimate_messages", "Those from the domain's own senders.", float64(d.Legitimate))
-		s.Gauge("chiusa_dmarc_spoofed_messages", "Those that were forged.", float64(d.Spoofed))
-		s.Gauge("chiusa_dmarc_blocking_sources", "Senders whose failures stand in the way of a stricter policy.", float64(d.BlockingSources))
-		s.Gauge("chiusa_dmarc_blockers", "Reasons not to take the next step.", float64(d.Blockers))
-		s.Gauge("chiusa_dmarc_spf_lookups", "DNS look-ups that the SPF record costs.", float64(d.SPFLookups))
-		s.Gauge("chiusa_dmarc_dns_problems", "Problems in the domain's records.", float64(d.DNSProblems))
-		s.Flag("chiusa_dmarc_step_advised", "Whether a stricter policy is advised.", d.StepAdvised)
-		s.Flag("chiusa_dmarc_rollback_advised", "Whether a step back is advised.", d.RollbackAdvised)
-		s.Flag("chiusa_dmarc_sending_at_risk", "Whether recipients may turn our own mail away.", d.SendingAtRisk)
-		if !d.LastReport.IsZero() {
-			s.Age("chiusa_dmarc_report_age_seconds", "Time since the end of the newest report.", d.LastReport)
-		}
-		if !d.LastScan.IsZero() {
-			s.Age("chiusa_dmarc_scan_age_seconds", "Time since DNS last answered for the domain.", d.LastScan)
-		}
 	}
 	return nil
 }

@@ -82,6 +82,18 @@ func Refused(ctx context.Context, q db.Querier) ([]Input, error) {
 	return db.All(ctx, q, scanInput, selectInputs+` AND cause > '' ORDER BY received_at DESC, id`)
 }
 
+// CountRefused counts them by cause.
+func CountRefused(ctx context.Context, q db.Querier) (map[Cause]int, error) {
+	counts := map[Cause]int{}
+	return counts, db.Each(ctx, q, func(row db.Row) error {
+		var cause Cause
+		var count int
+		err := row.Scan(&cause, &count)
+		counts[cause] = count
+		return err
+	}, `SELECT cause, COUNT(*) FROM dmarc_inputs WHERE workspace = $1 AND cause > '' GROUP BY cause`)
+}
+
 // Original returns the bytes of an input that was a file.
 func Original(ctx context.Context, q db.Querier, id string) ([]byte, error) {
 	packed, err := db.Value[[]byte](ctx, q, `SELECT original FROM dmarc_inputs WHERE workspace = $1 AND id = $2`, id)
@@ -94,4 +106,9 @@ func Original(ctx context.Context, q db.Querier, id string) ([]byte, error) {
 		return nil, err
 	}
 	return io.ReadAll(original)
+}
+
+// InputOf returns the input that a stored report came from, or db.ErrNotFound.
+func InputOf(ctx context.Context, q db.Querier, reportID string) (Input, error) {
+	return db.One(ctx, q, scanInput, selectInputs+` AND id = (SELECT input FROM dmarc_reports WHERE workspace = $1 AND id = $2)`, reportID)
 }
