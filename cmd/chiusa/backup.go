@@ -1,18 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 
-	"golang.org/x/term"
-
 	"chiusa/internal/archive"
+	"chiusa/internal/grants"
 	"chiusa/internal/workspace"
 )
 
@@ -21,14 +22,14 @@ type backupCmd struct {
 }
 
 func (*backupCmd) Help() string {
-	return `The server may be running. The file holds every workspace's mail, memory and record, and the key that opens their stored passwords: keep it as you would those passwords.
+	return `The server may be running. The file is not encrypted. Whoever has it can read all mail and memory, sign in to the mailboxes, and sign as the ledger. Encrypt a copy that leaves this machine.
 
   chiusa backup /var/backups/chiusa.backup
   chiusa backup - | age -r age1... > chiusa.backup.age`
 }
 
 func (c *backupCmd) Run(ctx context.Context, out *console, g *globals) error {
-	if file, ok := out.data.(*os.File); ok && c.File == "-" && term.IsTerminal(int(file.Fd())) {
+	if _, isTerminal := terminal(out.data); isTerminal && c.File == "-" {
 		return errors.New("a backup is not for a terminal; name a file, or pipe it to a program")
 	}
 	// A wrong --data in a nightly job must not replace a good backup with an empty one.
@@ -47,56 +48,96 @@ func (c *backupCmd) Run(ctx context.Context, out *console, g *globals) error {
 		err = archive.Save(c.File, func(file io.Writer) error { return in.Backup(ctx, file) })
 	}
 	if err == nil {
-		out.note("Backed up %s. The backup is not encrypted and includes %s, so whoever has it can read the mail and the stored passwords.",
+		out.note("Backed up %s. The backup is not encrypted and includes %s, so whoever has it can read the mail and sign in to the mailboxes.",
 			g.Data, workspace.SecretKeyFile)
 	}
 	return err
 }
 
 type restoreCmd struct {
-	File string `arg:"" help:"The backup, or - for standard input."`
+	File         string `arg:"" help:"The backup, or - for standard input."`
+	Previous     string `xor:"since" placeholder:"DIR|URL" help:"The installation that this one replaces, to learn what was revoked after the backup (default: the directory that was backed up)."`
+	NothingSince bool   `xor:"since" help:"Your word that it was stopped before the backup, as for a move. All access is kept."`
 	jsonFlag
 }
 
 func (*restoreCmd) Help() string {
 	return `The data directory must be empty, and so must the database if --database is given. A backup from either engine restores to either. Stop the old installation first: two copies would each send replies.
 
-  chiusa restore chiusa.backup --data /var/lib/chiusa`
+Keys, passwords and roles come back only if the old installation still has them. If it is lost, they are ended and listed.
+
+  mv /var/lib/chiusa /var/lib/chiusa.old
+  chiusa restore chiusa.backup --data /var/lib/chiusa --previous /var/lib/chiusa.old`
 }
 
 func (c *restoreCmd) Run(ctx context.Context, out *console, g *globals) error {
-	from := out.in
-	if c.File != "-" {
-		file, err := os.Open(c.File)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		from = file
+	from, err := out.open(c.File)
+	if err != nil {
+		return fmt.Errorf("%w; name a file that 'chiusa backup' wrote", err)
 	}
-	restored, err := workspace.Restore(ctx, g.options(out), from)
+	defer from.Close()
+	restored, err := workspace.Restore(ctx, g.options(out), from, workspace.RestoreOptions{Previous: c.Previous, NothingSince: c.NothingSince})
 	if err != nil {
 		return fmt.Errorf("nothing was restored from %s: %w", c.File, err)
 	}
 	if c.JSON {
 		out.json(restored)
 	} else {
-		list(out, false, restored.Workspaces, "", []string{"WORKSPACE", "MESSAGES", "PAGES", "WAITING", "ENTRIES", "SIGNING KEY", "KEYS", "PEOPLE"},
-			func(w workspace.RestoredWorkspace) []string {
-				return []string{
-					w.Name, strconv.Itoa(w.Messages), strconv.Itoa(w.Pages), strconv.Itoa(w.Pending), strconv.FormatInt(w.Entries, 10),
-					w.SigningKey, strings.Join(w.Keys, ","), strings.Join(w.Members, ","),
-				}
-			})
+		printRestored(out, restored)
 	}
+	adviseAfterRestore(out, restored)
+	return nil
+}
+
+// grantAgain is the command that gives each kind of access back.
+var grantAgain = map[grants.Kind]string{
+	grants.KeySecret: "key rotate", grants.Role: "user add --existing", grants.Password: "user password", grants.SingleSignOn: "user sso set",
+	grants.TrustedSender: "sender trust", grants.MetricsToken: "metrics-token", grants.BoardRoute: "board allow",
+}
+
+func printRestored(out *console, restored workspace.Restored) {
+	var workspaces, ended [][]string
+	listEnded := func(workspace string, all []grants.Grant) {
+		for _, grant := range all {
+			ended = append(ended, []string{string(grant.Kind), grant.Name, workspace, "chiusa " + grantAgain[grant.Kind]})
+		}
+	}
+	for _, w := range restored.Workspaces {
+		workspaces = append(workspaces, []string{w.Name, fmt.Sprint(w.Messages), fmt.Sprint(w.Pages), fmt.Sprint(w.Pending), fmt.Sprint(w.Entries), w.SigningKey})
+		listEnded(w.Name, w.Ended)
+	}
+	listEnded("-", restored.Ended)
+	out.table([]string{"WORKSPACE", "MESSAGES", "PAGES", "WAITING", "ENTRIES", "SIGNING KEY"}, workspaces)
+	if len(ended) > 0 {
+		out.line("")
+		out.table([]string{"ENDED", "NAME", "WORKSPACE", "TO GIVE IT BACK"}, ended)
+	}
+}
+
+func adviseAfterRestore(out *console, restored workspace.Restored) {
 	out.note(`
-Restored and verified, as of %s. The backup does not know what happened next, so:
+Restored and verified, as of %s.
   - Approvals are ended, and unsent replies and older invoices need a person.
   - Every session is tainted. Once an agent has a new context: 'chiusa key reset NAME'.
-  - Everybody is signed out, and links, invitations and clone tokens are void: 'chiusa user link'.
-  - The keys and people above have the access they had then. Before you start the server, repeat
-    what was revoked, rotated, removed or forgotten since.`, when(restored.Made))
-	return nil
+  - Everybody is signed out, and links, invitations and clone tokens are void: 'chiusa user link'.`, when(restored.Made))
+	switch {
+	case restored.Origin != "":
+		out.note("  - What has been revoked since in %s stays so.", restored.Origin)
+	case !restored.Compared:
+		out.note(`  - What was revoked since is unknown (%s),
+    so all access is ended, the valve is shut and the ledger has a new key. Before you give access back,
+    repeat any 'revoke', 'forget' or change of policy. To keep access, restore again with --previous or --nothing-since.`,
+			cmp.Or(restored.Unknown, "the backup is of a PostgreSQL database"))
+	}
+	for _, w := range restored.Workspaces {
+		if len(w.Marked) > 0 {
+			out.note("  - %s: reading in %s taints, until 'chiusa files accept'.", w.Name, strings.Join(w.Marked, " or "))
+		}
+		if len(w.LaterActs) > 0 {
+			out.note("  - %s: people have acted since (%s); see that the settings are as you want them.",
+				w.Name, strings.Join(slices.Sorted(maps.Keys(w.LaterActs)), ", "))
+		}
+	}
 }
 
 type moveCmd struct {

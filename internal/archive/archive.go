@@ -2,8 +2,9 @@
 //
 // The file is a line that names it and then one gzip stream, whose checksum and
 // length cover the rest: a line of JSON, and the rows as db.Dump writes them.
-// It holds no file names and no SQL, so it cannot say where it is unpacked or
-// what runs. The git repositories are not in it: the rows give the same commits.
+// It names no file to write and holds no SQL, so it cannot say where it is
+// unpacked or what runs. The git repositories are not in it: the rows give the
+// same commits.
 package archive
 
 import (
@@ -36,6 +37,8 @@ type Header struct {
 	Made      time.Time `json:"made"`
 	Version   string    `json:"version"`
 	SecretKey []byte    `json:"secret_key"`
+	// Dir is the data directory that was backed up, if its rows were in SQLite.
+	Dir string `json:"dir,omitempty"`
 }
 
 // Write writes a backup of the two databases.
@@ -84,10 +87,16 @@ func Unpack(ctx context.Context, from io.Reader, dir string, room func() error) 
 			err = errors.New("there is more after its last row")
 		}
 	}
-	if metered.failure != nil || ctx.Err() != nil || errors.Is(err, db.ErrNewerDump) {
+	if metered.failure != nil || ctx.Err() != nil || errors.Is(err, db.ErrNewerDump) || db.DiskFault(err) || isFileError(err) {
 		return header, err
 	}
 	return header, damaged(err)
+}
+
+// isFileError tells the faults of this machine from those of the backup.
+func isFileError(err error) bool {
+	_, is := errors.AsType[*fs.PathError](err)
+	return is
 }
 
 func damaged(err error) error {
@@ -134,7 +143,7 @@ func Save(path string, write func(io.Writer) error) error {
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".chiusa-backup-*")
 	if err != nil {
-		return fmt.Errorf("%w; name a file in a folder that you can write", err)
+		return fmt.Errorf("cannot write in %s: %w; name a file in a folder that you can write", filepath.Dir(path), errors.Unwrap(err))
 	}
 	defer os.Remove(file.Name())
 	if err = write(file); err == nil {

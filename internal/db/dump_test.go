@@ -95,3 +95,23 @@ func TestFilesInUseCannotBeClaimed(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// A value that is read is written back as one that reads the same, from no more bytes.
+func FuzzReadValue(f *testing.F) {
+	for _, value := range []any{int64(-3), true, 0.25, "caffè", []byte{0}, nil} {
+		f.Add(appendValues(nil, value))
+	}
+	f.Fuzz(func(t *testing.T, dump []byte) {
+		for _, kind := range []kind{intKind, boolKind, floatKind, textKind, bytesKind} {
+			value, err := readValue(bufio.NewReader(bytes.NewReader(dump)), kind)
+			if err != nil {
+				continue
+			}
+			written := appendValues(nil, value)
+			again, err := readValue(bufio.NewReader(bytes.NewReader(written)), kind)
+			if err != nil || len(written) > len(dump) || !bytes.Equal(appendValues(nil, again), written) {
+				t.Fatalf("%q gives %v, and then %v, %v", dump, value, again, err)
+			}
+		}
+	})
+}

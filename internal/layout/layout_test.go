@@ -31,6 +31,7 @@ var mayImport = map[string]string{
 	"outbox":    "db provenance",
 	"answers":   "db",
 	"archive":   "db",
+	"grants":    "db",
 	"board":     "db",
 	"skills":    "db wikistore",
 	"alert":     "db provenance notify",

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,19 +18,11 @@ import (
 // Backup writes all workspaces as they stand, with the key that opens their
 // secrets. It holds up nobody.
 func (in *Installation) Backup(ctx context.Context, to io.Writer) error {
-	key, err := db.LoadSecretKey(filepath.Join(in.options.Dir, SecretKeyFile))
-	if err != nil {
-		return err
+	header := archive.Header{Made: time.Now().UTC(), Version: version.String(), SecretKey: in.secretKey}
+	if in.options.DatabaseURL == "" {
+		header.Dir = in.options.Dir
 	}
-	// A node with the wrong key would write a backup that nothing can restore.
-	err = in.eachOperator(ctx, func(p *Person) error {
-		_, err := p.w.ledger.Keys(ctx, p.w.db)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return archive.Write(ctx, to, archive.Header{Made: time.Now().UTC(), Version: version.String(), SecretKey: key}, in.main, in.mail)
+	return archive.Write(ctx, to, header, in.main, in.mail)
 }
 
 // eachOperator visits every workspace as its owner, until one fails.
@@ -74,11 +65,11 @@ func verifyAll(ctx context.Context, options Options) error {
 	})
 }
 
-// movedFile marks SQLite files whose rows live on in PostgreSQL. Were both in
-// use, an approval could be spent, and a reply sent, from each.
+// movedFile marks a directory whose rows are in PostgreSQL. Were SQLite files in
+// use there too, an approval could be spent, and a reply sent, from each.
 const movedFile = "moved-to-postgresql"
 
-// CheckNotMoved refuses options that would open such files.
+// CheckNotMoved refuses options that would open SQLite there.
 func CheckNotMoved(options Options) error {
 	if _, err := os.Stat(filepath.Join(options.Dir, movedFile)); err != nil || options.DatabaseURL != "" {
 		return nil
@@ -103,7 +94,7 @@ func MoveToPostgres(ctx context.Context, options Options) (rows int64, err error
 	if CheckNotMoved(source) != nil {
 		return 0, fmt.Errorf("the installation in %s is kept in PostgreSQL already; to change servers, use backup and restore", options.Dir)
 	}
-	if _, err := os.Stat(filepath.Join(options.Dir, db.Main.FileName())); errors.Is(err, fs.ErrNotExist) {
+	if lacks(options.Dir, db.Main.FileName()) {
 		return 0, fmt.Errorf("%s holds no SQLite installation; name its directory with --data", options.Dir)
 	}
 	if err := verifyAll(ctx, source); err != nil {

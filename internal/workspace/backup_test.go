@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"chiusa/gate"
-	"chiusa/internal/archive"
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
 	"chiusa/internal/db/dbtest"
@@ -36,9 +35,10 @@ func emptyPlace(t testing.TB) Options {
 	return Options{Dir: filepath.Join(t.TempDir(), "data"), DatabaseURL: dbtest.URL(t), DNS: testenv.NoDNS}
 }
 
+// restoredFrom restores a backup as for a move, which keeps all access.
 func restoredFrom(t testing.TB, place Options, backup []byte) *fixture {
 	t.Helper()
-	must(Restore(t.Context(), place, bytes.NewReader(backup)))(t)
+	must(Restore(t.Context(), place, bytes.NewReader(backup), RestoreOptions{NothingSince: true}))(t)
 	return newFixture(t, func(o *Options) { *o = place })
 }
 
@@ -144,10 +144,7 @@ func TestABadBackupLeavesNothing(t *testing.T) {
 	}
 	after := func(statement string) []byte {
 		noError(t, f.in.main.Global().Write(ctx, func(tx *db.Tx) error { return tx.Exec(ctx, statement) }))
-		var file bytes.Buffer // Backup itself would refuse some of these
-		key := must(db.LoadSecretKey(filepath.Join(f.in.options.Dir, SecretKeyFile)))(t)
-		noError(t, archive.Write(ctx, &file, archive.Header{SecretKey: key}, f.in.main, f.in.mail))
-		return file.Bytes()
+		return f.backup()
 	}
 	place := emptyPlace(t)
 	for _, tt := range []struct {
@@ -165,7 +162,7 @@ func TestABadBackupLeavesNothing(t *testing.T) {
 		{"an entry removed", after(`DELETE FROM ledger_entries WHERE seq = 1`), "does not verify"},
 		{"a name that is a path", after(`INSERT INTO workspaces VALUES ('../../outside', 1)`), "cannot name a workspace"},
 	} {
-		if _, err := Restore(ctx, place, bytes.NewReader(tt.backup)); err == nil || !strings.Contains(err.Error(), tt.want) {
+		if _, err := Restore(ctx, place, bytes.NewReader(tt.backup), RestoreOptions{}); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%s: got %v, want %q", tt.name, err, tt.want)
 		}
 		if left := must(os.ReadDir(filepath.Dir(place.Dir)))(t); len(left) > 0 {
@@ -173,7 +170,7 @@ func TestABadBackupLeavesNothing(t *testing.T) {
 		}
 	}
 	restoredFrom(t, place, good) // the database is still empty too
-	if _, err := Restore(ctx, place, bytes.NewReader(good)); err == nil || !strings.Contains(err.Error(), "is not empty") {
+	if _, err := Restore(ctx, place, bytes.NewReader(good), RestoreOptions{}); err == nil || !strings.Contains(err.Error(), "is not empty") {
 		t.Errorf("over an installation: %v", err)
 	}
 }
@@ -216,7 +213,7 @@ func TestRowsMoveBetweenEngines(t *testing.T) {
 
 	backup := moved.backup()
 	occupied := Options{Dir: t.TempDir(), DatabaseURL: url}
-	if _, err := Restore(ctx, occupied, bytes.NewReader(backup)); !errors.Is(err, db.ErrNotEmpty) || len(must(os.ReadDir(occupied.Dir))(t)) > 0 {
+	if _, err := Restore(ctx, occupied, bytes.NewReader(backup), RestoreOptions{}); !errors.Is(err, db.ErrNotEmpty) || len(must(os.ReadDir(occupied.Dir))(t)) > 0 {
 		t.Errorf("into a database in use: %v", err)
 	}
 	same(restoredFrom(t, Options{Dir: t.TempDir()}, backup))

@@ -83,7 +83,14 @@ func Open(ctx context.Context, options Options) (_ *Installation, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := in.workspace(ctx, DefaultName); err != nil {
+	// A command that is run without the URL must not find, or back up, an empty installation here.
+	if options.DatabaseURL != "" && lacks(options.Dir, db.Main.FileName()) && lacks(options.Dir, movedFile) {
+		err = markMoved(options.Dir)
+	}
+	if err == nil {
+		_, err = in.workspace(ctx, DefaultName)
+	}
+	if err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
 	return in, nil
@@ -107,6 +114,9 @@ func (in *Installation) openDatabases(ctx context.Context) (err error) {
 	// The main database is made first. A new one here would forget the record, and all taint.
 	if in.options.DatabaseURL == "" && !lacks(dir, db.Mail.FileName()) && lacks(dir, db.Main.FileName()) {
 		return fmt.Errorf("%s has lost its %s; put that back, or restore a backup into an empty directory", dir, db.Main.FileName())
+	}
+	if err := checkOwner(keyFile); err != nil {
+		return err
 	}
 	keyIsNew := lacks(dir, SecretKeyFile)
 	if in.secretKey, err = db.LoadSecretKey(keyFile); err != nil {

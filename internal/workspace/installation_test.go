@@ -29,3 +29,22 @@ func TestAnEmptyDirectoryIsClosedOnFirstUse(t *testing.T) {
 		t.Errorf("the mode is %o", mode)
 	}
 }
+
+func TestRootIsKeptOutOfAnotherUsersInstallation(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	options := newFixture(t).in.Options()
+	noError(t, os.Chown(filepath.Join(options.Dir, SecretKeyFile), 65534, 65534))
+	if _, err := Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), "sudo -u '#65534'") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestADirectoryRemembersThatItsRowsAreInPostgreSQL(t *testing.T) {
+	url := postgresPlace(t)
+	dir := newFixture(t, func(o *Options) { o.DatabaseURL = url }).in.Options().Dir
+	if err := CheckNotMoved(Options{Dir: dir}); err == nil {
+		t.Error("an empty SQLite installation could be made beside it")
+	}
+}

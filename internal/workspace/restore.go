@@ -12,37 +12,36 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"chiusa/internal/archive"
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
-	"chiusa/internal/ledger"
-	"chiusa/internal/lock"
-	"chiusa/internal/provenance"
-	"chiusa/internal/review"
-	"chiusa/internal/session"
+	"chiusa/internal/grants"
 	"chiusa/mailin"
 )
 
-// Restored is what a restore brought back.
-type Restored struct {
-	Made       time.Time           `json:"made"`
-	Workspaces []RestoredWorkspace `json:"workspaces"`
+// RestoreOptions say how a restore learns what was taken away after its backup.
+// With neither, it asks the directory that the backup was made in, if that is
+// still there. Whatever nothing vouches for is ended.
+type RestoreOptions struct {
+	// Previous is the data directory, or the PostgreSQL URL, of the installation that is replaced.
+	Previous string
+	// NothingSince is the operator's word that it was stopped before the backup, as for a move.
+	NothingSince bool
 }
 
-// RestoredWorkspace is one workspace of a backup.
-type RestoredWorkspace struct {
-	Name string `json:"name"`
-	Status
-	// Entries is the length of the ledger in the backup, and SigningKey the id
-	// of the key that signed its head.
-	Entries    int64  `json:"entries"`
-	SigningKey string `json:"signing_key"`
-	// Keys and Members have access as they had then, whatever was taken from them since.
-	Keys    []string `json:"keys"`
-	Members []string `json:"members"`
+// Restored is what a restore brought back.
+type Restored struct {
+	Made time.Time `json:"made"`
+	// Compared is whether the time since the backup is known. Origin is the
+	// directory that told of it unasked, and Unknown why that could not.
+	Compared bool   `json:"compared"`
+	Origin   string `json:"origin,omitempty"`
+	Unknown  string `json:"unknown,omitempty"`
+	// Ended is as in RestoredWorkspace, for what belongs to no workspace.
+	Ended      []grants.Grant      `json:"ended"`
+	Workspaces []RestoredWorkspace `json:"workspaces"`
 }
 
 // Restore makes an installation from a backup, in an empty options.Dir and, if
@@ -51,7 +50,7 @@ type RestoredWorkspace struct {
 // Everything happens to SQLite files in a folder of its own: they are unpacked,
 // verified, and cleared of what may have been used up since. Only then do they
 // take their place, so an error leaves nothing.
-func Restore(ctx context.Context, options Options, from io.Reader) (restored Restored, err error) {
+func Restore(ctx context.Context, options Options, from io.Reader, how RestoreOptions) (restored Restored, err error) {
 	_, absent := os.Stat(options.Dir)
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return restored, err
@@ -79,14 +78,11 @@ func Restore(ctx context.Context, options Options, from io.Reader) (restored Res
 	}
 	restored.Made = header.Made
 	err = with(ctx, staged, func(in *Installation) error {
-		if err := in.main.Global().Write(ctx, func(tx *db.Tx) error { return auth.EndAllPasses(ctx, tx) }); err != nil {
+		since, err := restored.lookBack(ctx, in, how, header.Dir)
+		if err != nil {
 			return err
 		}
-		return in.eachOperator(ctx, func(p *Person) error {
-			w, err := p.resume(ctx, hex.EncodeToString(digest.Sum(nil)))
-			restored.Workspaces = append(restored.Workspaces, w)
-			return err
-		})
+		return restored.resume(ctx, in, hex.EncodeToString(digest.Sum(nil)), since)
 	})
 	if err != nil {
 		return restored, err
@@ -94,11 +90,51 @@ func Restore(ctx context.Context, options Options, from io.Reader) (restored Res
 	return restored, install(ctx, staged.Dir, options)
 }
 
+func (r *Restored) lookBack(ctx context.Context, in *Installation, how RestoreOptions, origin string) (since hindsight, err error) {
+	switch {
+	case how.NothingSince:
+		if since, err = in.lookBack(ctx, in.main, in.mail); err != nil {
+			return since, fmt.Errorf("the backup does not verify: %w", err)
+		}
+	case how.Previous != "":
+		if since, err = in.lookBackAt(ctx, how.Previous); err != nil {
+			return since, fmt.Errorf("reading the previous installation: %w; name another, or leave out --previous", err)
+		}
+	case filepath.IsAbs(origin): // and so no URL: a file must not choose a server
+		if since, err = in.lookBackAt(ctx, origin); err != nil {
+			r.Unknown = err.Error()
+			return hindsight{}, ctx.Err()
+		}
+		r.Origin = origin
+	default:
+		return hindsight{}, nil
+	}
+	r.Compared = true
+	return since, nil
+}
+
+func (r *Restored) resume(ctx context.Context, in *Installation, backupDigest string, since hindsight) error {
+	err := in.main.Global().Write(ctx, func(tx *db.Tx) (err error) {
+		if r.Ended, err = grants.KeepOnly(ctx, tx, since.grants); err != nil {
+			return err
+		}
+		return auth.EndAllPasses(ctx, tx)
+	})
+	if err != nil {
+		return err
+	}
+	return in.eachOperator(ctx, func(p *Person) error {
+		w, err := p.resume(ctx, backupDigest, since.workspaces[p.w.name])
+		r.Workspaces = append(r.Workspaces, w)
+		return err
+	})
+}
+
 func checkEmpty(dir, except string) error {
 	entries, err := os.ReadDir(dir)
 	// A volume that is mounted there has a lost+found.
 	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Name() != except && e.Name() != "lost+found" }); i >= 0 {
-		return fmt.Errorf("%s is not empty: it holds %s; give --data an empty directory", dir, entries[i].Name())
+		return fmt.Errorf("%s is not empty: it holds %s; give --data an empty directory, or move this one aside and name it with --previous", dir, entries[i].Name())
 	}
 	return err
 }
@@ -118,65 +154,6 @@ func writeSecretKey(dir string, key []byte) error {
 	}
 	_, err = fmt.Fprintf(file, "%x\n", key)
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-// resume verifies a restored workspace, which also makes its repository, and
-// assumes the worst of the time that the backup knows nothing about.
-func (p *Person) resume(ctx context.Context, backupDigest string) (r RestoredWorkspace, err error) {
-	if _, err := p.Verify(ctx); err != nil {
-		return r, fmt.Errorf("the backup does not verify: %w", err)
-	}
-	w := p.w
-	r = RestoredWorkspace{Name: w.name, Keys: []string{}, Members: []string{}}
-	err = p.authorize(ctx, auth.Owner, "restore", func(tx *db.Tx, record *ledger.Record) error {
-		record.Digest = backupDigest
-		head, err := w.ledger.Head(ctx, tx)
-		if err != nil {
-			return err
-		}
-		r.Entries, r.SigningKey = head.Seq, string(head.Key)
-		if _, err := session.TaintAll(ctx, tx, provenance.Session.Source("restored"), head.Seq+1); err != nil {
-			return err
-		}
-		if err := recallCalls(ctx, tx); err != nil {
-			return err
-		}
-		return w.recallDrafts(ctx, tx)
-	})
-	if err != nil {
-		return r, err
-	}
-	keys, keysErr := auth.Keys(ctx, w.db)
-	for _, key := range keys {
-		if key.Revoked.IsZero() {
-			r.Keys = append(r.Keys, key.Name)
-		}
-	}
-	members, membersErr := p.Members(ctx)
-	for _, member := range members {
-		r.Members = append(r.Members, member.Name)
-	}
-	r.Status, err = p.Status(ctx)
-	return r, errors.Join(err, keysErr, membersErr)
-}
-
-// recallCalls ends every approval, and warns whoever decides a waiting call.
-func recallCalls(ctx context.Context, tx *db.Tx) error {
-	const doubt = " It comes from a backup, and may have been approved and made since."
-	if _, err := lock.RevokeAll(ctx, tx); err != nil {
-		return err
-	}
-	waiting, err := review.Waiting(ctx, tx, review.Filter{Kind: review.Call})
-	if err != nil {
-		return err
-	}
-	for _, item := range waiting.Items {
-		item.Risk, item.Detail = max(item.Risk, review.Serious), strings.TrimSuffix(item.Detail, doubt)+doubt
-		if _, _, err := review.Put(ctx, tx, item); err != nil {
-			return err
-		}
-	}
-	return lock.NoteRestore(ctx, tx, time.Now())
 }
 
 // install moves a finished restore out of its folder, and its rows into

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package workspace
+
+func checkOwner(string) error { return nil }

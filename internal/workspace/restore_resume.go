@@ -1,0 +1,245 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"chiusa/gate"
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/grants"
+	"chiusa/internal/ledger"
+	"chiusa/internal/lineage"
+	"chiusa/internal/lock"
+	"chiusa/internal/provenance"
+	"chiusa/internal/review"
+	"chiusa/internal/session"
+	"chiusa/mailin"
+)
+
+// RestoredWorkspace is one workspace of a backup.
+type RestoredWorkspace struct {
+	Name string `json:"name"`
+	Status
+	// Entries is the length of the ledger in the backup, and SigningKey the id
+	// of the key that signed its head.
+	Entries    int64  `json:"entries"`
+	SigningKey string `json:"signing_key"`
+	// Ended is the access in the backup that is not known to have stood since.
+	Ended []grants.Grant `json:"ended"`
+	// Marked are the folders in which a tainted session may have written since.
+	Marked []string `json:"marked"`
+	// LaterActs counts what people are known to have done since, by action.
+	LaterActs map[string]int `json:"later_acts,omitempty"`
+}
+
+// resume verifies a restored workspace, which also makes its repository. Of the
+// time after the backup it assumes the worst, but for what last vouches for.
+func (p *Person) resume(ctx context.Context, backupDigest string, last lastState) (r RestoredWorkspace, err error) {
+	if _, err := p.Verify(ctx); err != nil {
+		return r, fmt.Errorf("the backup does not verify: %w", err)
+	}
+	w := p.w
+	r = RestoredWorkspace{Name: w.name, LaterActs: last.acts}
+	err = p.authorize(ctx, auth.Owner, "restore", func(tx *db.Tx, record *ledger.Record) error {
+		record.Digest = backupDigest
+		head, err := w.ledger.Head(ctx, tx)
+		if err != nil {
+			return err
+		}
+		r.Entries, r.SigningKey = head.Seq, string(head.Key)
+		if r.Ended, err = endAccess(ctx, tx, last); err != nil {
+			return err
+		}
+		if r.Marked, err = w.markFiles(ctx, tx, last); err != nil {
+			return err
+		}
+		if _, err := session.TaintAll(ctx, tx, provenance.Session.Source("restored"), head.Seq+1); err != nil {
+			return err
+		}
+		if err := plantLaterDecoys(ctx, tx, last.decoys); err != nil {
+			return err
+		}
+		if err := recallCalls(ctx, tx); err != nil {
+			return err
+		}
+		return w.recallDrafts(ctx, tx)
+	})
+	if err != nil {
+		return r, err
+	}
+	// Each of these is an act of its own in the ledger.
+	for _, step := range []func(context.Context, lastState) error{p.retireSigningKey, p.tightenLock, p.revokeAgain, p.forgetAgain} {
+		if err := step(ctx, last); err != nil {
+			return r, err
+		}
+	}
+	r.Status, err = p.Status(ctx)
+	return r, err
+}
+
+func endAccess(ctx context.Context, tx *db.Tx, last lastState) ([]grants.Grant, error) {
+	for _, key := range last.keys {
+		if !key.Revoked.IsZero() {
+			if err := auth.RevokeKey(ctx, tx, key.ID); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return grants.KeepOnly(ctx, tx, last.grants)
+}
+
+// markFiles marks what tainted sessions have written since the backup or, if
+// that is unknown, the folders in which they write unasked, which it returns.
+func (w *Workspace) markFiles(ctx context.Context, tx *db.Tx, last lastState) (folders []string, err error) {
+	marked, err := lock.MarkedFiles(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	known := make(map[string]bool, len(marked))
+	for _, file := range marked {
+		known[file.Path] = true
+	}
+	var paths []string
+	for _, file := range last.markedFiles {
+		if !known[file.Path] {
+			paths = append(paths, file.Path)
+		}
+	}
+	if folders = []string{}; !last.known {
+		policy, err := w.lock.Policy(ctx, tx)
+		if err != nil {
+			return nil, err
+		}
+		// A folder under ~ is in a home that only the agent's machine knows.
+		folders = slices.DeleteFunc(policy.ScratchFolders(), func(folder string) bool { return strings.HasPrefix(path.Clean(folder), "~") })
+		paths = folders
+	}
+	if len(paths) == 0 {
+		return folders, nil
+	}
+	writer, err := standInForLostSessions(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	return folders, lock.Mark(ctx, tx, writer, paths)
+}
+
+// standInForLostSessions opens a session, under a key that never worked, to be named as their writer.
+func standInForLostSessions(ctx context.Context, tx *db.Tx) (id string, err error) {
+	key := auth.Key{ID: db.NewID("k"), Name: db.NewID("lost-sessions")}
+	if key.Session, err = session.Open(ctx, tx, key.ID, ""); err != nil {
+		return "", err
+	}
+	if _, err := auth.CreateKey(ctx, tx, key); err != nil {
+		return "", err
+	}
+	return key.Session, auth.RevokeKey(ctx, tx, key.ID)
+}
+
+func plantLaterDecoys(ctx context.Context, tx *db.Tx, decoys []lock.Planted) error {
+	planted, err := lock.Decoys(ctx, tx)
+	if err != nil {
+		return err
+	}
+	for _, decoy := range decoys {
+		if !slices.ContainsFunc(planted, func(p lock.Planted) bool { return p.Decoy == decoy.Decoy }) {
+			if err := lock.Plant(ctx, tx, decoy); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// recallCalls ends every approval, and warns whoever decides a waiting call.
+func recallCalls(ctx context.Context, tx *db.Tx) error {
+	const doubt = " It comes from a backup, and may have been approved and made since."
+	if _, err := lock.RevokeAll(ctx, tx); err != nil {
+		return err
+	}
+	waiting, err := review.Waiting(ctx, tx, review.Filter{Kind: review.Call})
+	if err != nil {
+		return err
+	}
+	for _, item := range waiting.Items {
+		item.Risk, item.Detail = max(item.Risk, review.Serious), strings.TrimSuffix(item.Detail, doubt)+doubt
+		if _, _, err := review.Put(ctx, tx, item); err != nil {
+			return err
+		}
+	}
+	return lock.NoteRestore(ctx, tx, time.Now())
+}
+
+// retireSigningKey replaces a key that may have been retired, because it leaked.
+func (p *Person) retireSigningKey(ctx context.Context, last lastState) error {
+	head, err := p.w.ledger.Head(ctx, p.w.db)
+	// A ledger that begins with the restore has a key that is new already.
+	if err == nil && head.Key != last.signingKey && head.Seq > 1 {
+		_, err = p.RotateSigningKey(ctx)
+	}
+	return err
+}
+
+// tightenLock takes the latest policy, and the stricter of the two modes and valves.
+func (p *Person) tightenLock(ctx context.Context, last lastState) error {
+	policy, policyErr := p.Policy(ctx)
+	mode, modeErr := p.GateMode(ctx)
+	sending, err := p.OutboxSettings(ctx)
+	if err := errors.Join(policyErr, modeErr, err); err != nil {
+		return err
+	}
+	if last.policy != nil && !bytes.Equal(policy, last.policy) {
+		if err := p.ApplyPolicy(ctx, last.policy); err != nil {
+			return err
+		}
+	}
+	looseToStrict := []gate.Mode{gate.ModeLog, gate.ModeRedirect, gate.ModeBlock}
+	if lastMode := cmp.Or(last.mode.Mode, gate.ModeRedirect); slices.Index(looseToStrict, lastMode) > slices.Index(looseToStrict, mode.Mode) {
+		if _, err := p.SetGateMode(ctx, lastMode); err != nil {
+			return err
+		}
+	}
+	if sending.ValveOpen() && !last.valveOpen {
+		return p.CloseValve(ctx)
+	}
+	return nil
+}
+
+func (p *Person) revokeAgain(ctx context.Context, last lastState) error {
+	var unmet []provenance.Source
+	for _, name := range last.revoked {
+		source := provenance.Source(name)
+		done, err := lineage.Revoked(ctx, p.w.db, source)
+		if err == nil && !done {
+			_, err = p.Revoke(ctx, name, true)
+		}
+		if err != nil && AsRefusal(err).Kind == NotFound {
+			unmet = append(unmet, source) // it came after the backup, and will come again
+		} else if err != nil {
+			return err
+		}
+	}
+	return p.w.db.Write(ctx, func(tx *db.Tx) error { return lineage.Revoke(ctx, tx, unmet) })
+}
+
+// forgetAgain goes by sender, as forgetting did: all that the backup has of theirs is older than that.
+func (p *Person) forgetAgain(ctx context.Context, last lastState) error {
+	for _, id := range last.forgotten {
+		message, err := p.w.mail.Get(ctx, id)
+		if err == nil {
+			_, err = p.Forget(ctx, message.Card.From.Address, true)
+		}
+		if err != nil && !errors.Is(err, mailin.ErrNoMessage) {
+			return err
+		}
+	}
+	return p.w.mailDB.Write(ctx, func(tx *db.Tx) error { return grants.KeepForgotten(ctx, tx, last.forgotten) })
+}

@@ -1,0 +1,166 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"chiusa/internal/auth"
+	"chiusa/internal/db"
+	"chiusa/internal/grants"
+	"chiusa/internal/ledger"
+	"chiusa/internal/lock"
+	"chiusa/internal/outbox"
+)
+
+// hindsight is what a restore knows of the time after its backup. The zero
+// value knows nothing, and so vouches for nothing.
+type hindsight struct {
+	grants     grants.Set // the global ones
+	workspaces map[string]lastState
+}
+
+// lastState is how a workspace stood in the installation that is being replaced.
+type lastState struct {
+	known       bool
+	grants      grants.Set
+	keys        []auth.Key
+	signingKey  ledger.KeyID
+	mode        lock.Mode
+	policy      []byte // nil if none was ever applied
+	valveOpen   bool
+	decoys      []lock.Planted
+	markedFiles []lock.MarkedFile
+	revoked     []string
+	forgotten   []string
+	// acts counts what people did after the backup, by action.
+	acts map[string]int
+}
+
+// lookBackAt reads the installation in a data directory, or at a PostgreSQL
+// URL. It changes nothing there, so that one may still be running.
+func (in *Installation) lookBackAt(ctx context.Context, place string) (hindsight, error) {
+	config := db.Config{Schema: db.Main, Dir: place, SecretKey: in.secretKey, AsItIs: true}
+	switch {
+	case strings.HasPrefix(place, "postgres://") || strings.HasPrefix(place, "postgresql://"):
+		config.URL = place
+	case lacks(place, db.Main.FileName()) || lacks(place, db.Mail.FileName()):
+		return hindsight{}, fmt.Errorf("%s holds no SQLite installation", place)
+	}
+	if err := CheckNotMoved(Options{Dir: place, DatabaseURL: config.URL}); err != nil {
+		return hindsight{}, errors.New("it has moved to PostgreSQL, so name its URL")
+	}
+	main, err := db.Open(ctx, config)
+	if err != nil {
+		return hindsight{}, err
+	}
+	defer main.Close()
+	if err := main.CheckSecretKey(ctx); errors.Is(err, db.ErrWrongSecretKey) {
+		return hindsight{}, errors.New("the backup is of another installation")
+	} else if err != nil {
+		return hindsight{}, err
+	}
+	config.Schema = db.Mail
+	mail, err := db.Open(ctx, config)
+	if err != nil {
+		return hindsight{}, err
+	}
+	defer mail.Close()
+	return in.lookBack(ctx, main, mail)
+}
+
+// lookBack reads all that it needs at once, so that a damaged database fails it whole.
+func (in *Installation) lookBack(ctx context.Context, main, mail *db.DB) (h hindsight, err error) {
+	if h.grants, err = grants.Read(ctx, main.Global()); err != nil {
+		return hindsight{}, err
+	}
+	h.workspaces = map[string]lastState{}
+	err = in.eachOperator(ctx, func(p *Person) error {
+		backedUp, err := p.w.ledger.Head(ctx, p.w.db)
+		if err != nil {
+			return err
+		}
+		return main.Workspace(p.w.name).Read(ctx, func(q db.Querier) (err error) {
+			h.workspaces[p.w.name], err = readLastState(ctx, q, mail.Workspace(p.w.name), backedUp)
+			return err
+		})
+	})
+	if err != nil {
+		return hindsight{}, err
+	}
+	return h, nil
+}
+
+func readLastState(ctx context.Context, main, mail db.Querier, backedUp ledger.Head) (s lastState, err error) {
+	record := ledger.New()
+	head, err := record.Head(ctx, main)
+	if err != nil {
+		return s, err
+	}
+	if head.Seq < backedUp.Seq {
+		return s, errors.New("it is older than the backup")
+	}
+	s = lastState{known: true, signingKey: head.Key}
+	if s.grants, err = grants.Read(ctx, main); err != nil {
+		return s, err
+	}
+	if s.keys, err = auth.Keys(ctx, main); err != nil {
+		return s, err
+	}
+	if s.revoked, err = grants.RevokedSources(ctx, main); err != nil {
+		return s, err
+	}
+	if s.forgotten, err = grants.ForgottenMessages(ctx, mail); err != nil {
+		return s, err
+	}
+	if err := s.readLock(ctx, main, record); err != nil {
+		return s, err
+	}
+	s.acts, err = countActs(ctx, main, record, backedUp.Seq)
+	return s, err
+}
+
+func (s *lastState) readLock(ctx context.Context, q db.Querier, record *ledger.Ledger) (err error) {
+	if s.mode, err = lock.CurrentMode(ctx, q, time.Now()); err != nil {
+		return err
+	}
+	if s.decoys, err = lock.Decoys(ctx, q); err != nil {
+		return err
+	}
+	if s.markedFiles, err = lock.MarkedFiles(ctx, q); err != nil {
+		return err
+	}
+	sending, err := outbox.Setting.Get(ctx, q)
+	if err != nil {
+		return err
+	}
+	s.valveOpen = sending.ValveOpen()
+	applied, err := record.List(ctx, q, ledger.Filter{Kind: ledger.Authorize, Action: "policy.apply", Limit: 1})
+	if err != nil || len(applied) == 0 {
+		return err
+	}
+	// A policy can loosen as well as tighten, and the database may be why a backup is needed.
+	if s.policy, err = lock.PolicyText(ctx, q); err == nil && ledger.Digest(s.policy) != applied[0].Digest {
+		err = errors.New("its policy is not the one that its ledger records")
+	}
+	return err
+}
+
+func countActs(ctx context.Context, q db.Querier, record *ledger.Ledger, after int64) (map[string]int, error) {
+	acts := map[string]int{}
+	for filter := (ledger.Filter{Kind: ledger.Authorize}); ; {
+		newestFirst, err := record.List(ctx, q, filter)
+		if err != nil || len(newestFirst) == 0 {
+			return acts, err
+		}
+		for _, entry := range newestFirst {
+			if entry.Seq <= after {
+				return acts, nil
+			}
+			acts[entry.Action]++
+			filter.Before = entry.Seq
+		}
+	}
+}
