@@ -79,28 +79,37 @@ func verdicts(t *testing.T, policy *Policy, call Call) (string, []Finding) {
 	return first + " " + after.Verdict.String(), before.Findings
 }
 
-func commandTable(t testing.TB) (wants, commands []string) {
-	table, err := os.ReadFile("testdata/commands.txt")
+// A row is a call with its clean and its tainted verdict.
+type row struct {
+	want string
+	call Call
+}
+
+func readTable(t testing.TB, name string) (rows []row) {
+	table, err := os.ReadFile("testdata/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var want string
 	for line := range strings.Lines(string(table)) {
+		line = strings.TrimSpace(line)
 		if heading, ok := strings.CutPrefix(line, "== "); ok {
 			want, _, _ = strings.Cut(heading, ":")
-		} else if line = strings.TrimSpace(line); want != "" && line != "" {
-			wants, commands = append(wants, want), append(commands, strings.NewReplacer("⏎", "\n", "␍", "\r").Replace(line))
+		} else if call, ok := strings.CutPrefix(line, "⚙ "); ok {
+			name, args, _ := strings.Cut(call, " ")
+			rows = append(rows, row{want, tool(name, args)})
+		} else if want != "" && line != "" {
+			rows = append(rows, row{want, Bash(strings.NewReplacer("⏎", "\n", "␍", "\r").Replace(line))})
 		}
 	}
-	return wants, commands
+	return rows
 }
 
 func TestCommands(t *testing.T) {
 	policy := mustParse(t, testPolicy)
-	wants, commands := commandTable(t)
-	for i, command := range commands {
-		if got, findings := verdicts(t, policy, inProject(Bash(command))); got != wants[i] {
-			t.Errorf("%q: %s, want %s\n\t%v", command, got, wants[i], findings)
+	for _, row := range append(readTable(t, "commands.txt"), readTable(t, "everyday.txt")...) {
+		if got, findings := verdicts(t, policy, inProject(row.call)); got != row.want {
+			t.Errorf("%s %s: %s, want %s\n\t%v", row.call.Tool, row.call.Args, got, row.want, findings)
 		}
 	}
 }
@@ -336,9 +345,12 @@ func TestDigestIsThatOfTheExactCall(t *testing.T) {
 
 func FuzzDecide(f *testing.F) {
 	policy := mustParse(f, testPolicy)
-	_, commands := commandTable(f)
-	for _, command := range commands {
-		f.Add("bash", command)
+	for _, row := range append(readTable(f, "commands.txt"), readTable(f, "everyday.txt")...) {
+		if row.call.Tool == "bash" {
+			f.Add("bash", Texts(row.call.Args)[0])
+		} else {
+			f.Add(row.call.Tool, string(row.call.Args))
+		}
 	}
 	for _, name := range []string{"Write", "Glob", "apply_patch", "web_fetch", "bank", "message", "exec"} {
 		f.Add(name, `{"path": "~/a", "pattern": "/*", "input": "*** Add File: a", "x": "IT60X054", "y": [1.5], "command": "ls"}`)

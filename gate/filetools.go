@@ -97,6 +97,9 @@ func (p *Plan) readPatch(patch string) {
 		case "MOVETO", "MOVEFILE":
 			p.add(ClassChange, "a patch that moves a file")
 		default:
+			if line[0] == ' ' { // the file's own text, around a change
+				continue
+			}
 			p.unclassified("a patch in a form that chiusa does not know")
 			return
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -101,8 +102,13 @@ func (r *reader) string() string {
 	if r.rest = r.rest[end+1:]; !escaped {
 		return quoted[1:end]
 	}
-	var text string
-	_ = json.Unmarshal([]byte(quoted), &text) // valid, as its document is
+	// Go's escapes are JSON's but for \/ and surrogates, and are undone much faster.
+	text, err := strconv.Unquote(quoted)
+	if err != nil {
+		var decoded string
+		_ = json.Unmarshal([]byte(quoted), &decoded) // valid, as its document is
+		return decoded
+	}
 	return text
 }
 

@@ -19,7 +19,11 @@ type place struct {
 }
 
 func placeOf(p Path) place {
-	name := path.Clean("/" + strings.TrimPrefix(p.Name, "/"))
+	name := p.Name
+	if !strings.HasPrefix(name, "/") {
+		name = "/" + name
+	}
+	name = path.Clean(name)
 	return place{name, elementsOf(name), p.Glob, p.Tree}
 }
 
@@ -45,14 +49,16 @@ func (p place) fixed() string {
 type folder struct {
 	name     string // "/abs", "~/in/home", or "relative" to match at any depth
 	elements []string
-	wild     bool
+	// wild says that some element holds a *, and wildFirst that the first does.
+	wild, wildFirst bool
 }
 
 func folders(names ...string) []folder {
 	list := make([]folder, len(names))
 	for i, name := range names {
 		name = path.Clean(slashed(name))
-		list[i] = folder{name, elementsOf(strings.TrimPrefix(name, "~")), strings.Contains(name, "*")}
+		elements := elementsOf(strings.TrimPrefix(name, "~"))
+		list[i] = folder{name, elements, strings.Contains(name, "*"), len(elements) > 0 && strings.Contains(elements[0], "*")}
 	}
 	return list
 }
@@ -72,19 +78,29 @@ func (p place) reaches(r relation) bool { return r >= at || r == above && p.tree
 
 // relate returns the closest relation to any of the folders.
 func (p place) relate(list []folder, home []string) relation {
+	if len(list) == 0 {
+		return apart
+	}
 	closest, toHome := apart, compare(p.elements, p.glob, &folder{elements: home})
 	for i := range list {
-		switch f := &list[i]; {
+		f := &list[i]
+		// Nearly every comparison ends at the first element, so that is tried in line.
+		exact := !p.glob && len(f.elements) > 0 && !f.wildFirst
+		switch {
 		case f.name[0] == '/':
-			closest = max(closest, compare(p.elements, p.glob, f))
-		case f.name[0] != '~':
-			for start := range p.elements {
-				closest = max(closest, compare(p.elements[start:], p.glob, f))
+			if !exact || len(p.elements) == 0 || p.elements[0] == f.elements[0] {
+				closest = max(closest, compare(p.elements, p.glob, f))
 			}
-		case toHome >= at:
-			closest = max(closest, compare(p.elements[len(home):], p.glob, f))
-		default:
+		case f.name[0] != '~':
+			for start, element := range p.elements {
+				if !exact || element == f.elements[0] {
+					closest = max(closest, compare(p.elements[start:], p.glob, f))
+				}
+			}
+		case toHome < at:
 			closest = max(closest, toHome)
+		case !exact || toHome == at || p.elements[len(home)] == f.elements[0]:
+			closest = max(closest, compare(p.elements[len(home):], p.glob, f))
 		}
 	}
 	return closest

@@ -58,7 +58,7 @@ func builtIn(name string) ToolKind {
 	switch name {
 	case "bash", "monitor", "terminal", "exec", "run_shell_command":
 		return ToolShell
-	case "read", "read_file", "notebookread", "view_image", "memory_get":
+	case "read", "read_file", "notebookread", "view_image", "memory_get", "lsp":
 		return ToolRead
 	case "grep", "search_files", "search_file_content", "grep_search", "read_many_files":
 		return toolGrep
@@ -83,8 +83,10 @@ func builtIn(name string) ToolKind {
 	case "pushnotification":
 		return toolOwner
 	case "memory", "save_memory", "skill_manage", "skill_workshop",
-		"croncreate", "crondelete", "remotetrigger", "cronjob", "cronjob_manage", "automations", "cron":
+		"croncreate", "crondelete", "schedulewakeup", "remotetrigger", "cronjob", "cronjob_manage", "automations", "cron":
 		return ToolMemory
+	case "enterworktree", "exitworktree":
+		return ToolChange
 	case "agent", "task", "delegate_task", "sessions_spawn", "invoke_agent":
 		return toolAgent
 	case "process", "process_manage":
@@ -93,7 +95,8 @@ func builtIn(name string) ToolKind {
 		return ToolOutside // other conversations may be tainted
 	case "memory_search", "skill", "skill_view", "skills_list", "activate_skill", "cronlist", "toolsearch", "tool_search",
 		"todowrite", "todo", "write_todos", "update_plan", "taskcreate", "taskupdate", "tasklist", "taskget", "taskstop",
-		"taskoutput", "bashoutput", "killshell", "askuserquestion", "ask_user", "clarify", "enterplanmode", "exitplanmode":
+		"taskoutput", "bashoutput", "killshell", "askuserquestion", "ask_user", "clarify", "enterplanmode", "exitplanmode",
+		"enter_plan_mode", "exit_plan_mode", "structuredoutput":
 		return ToolLocal
 	}
 	if name == "browser" || strings.HasPrefix(name, "browser_") {

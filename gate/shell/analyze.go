@@ -16,7 +16,8 @@ func Analyze(command string, env Env) ([]Effect, error) {
 	if len(command) > MaxLength {
 		return nil, ErrTooLarge
 	}
-	a := analyzer{Env: env, effects: make([]Effect, 0, 4)}
+	// Effects are large, and a usual line has one for every two words.
+	a := analyzer{Env: env, effects: make([]Effect, 0, 2+min(strings.Count(command, " ")/2, 30))}
 	for _, variable := range env.Variables {
 		name, value, _ := strings.Cut(variable, "=")
 		a.setVariable(name, word{text: value})
@@ -48,8 +49,8 @@ type analyzer struct {
 	current     invocation
 	fed         bool     // standard input comes from the command line
 	inPipe      bool     // and is a pipe
-	piped       []word   // the names on standard input, if find printed them
-	found       []word   // the names that the last simple command printed
+	piped       names    // what standard input holds
+	printed     names    // what the last simple command printed
 	jumps       *state   // what holds at every break and continue
 	relinks     []Effect // where symbolic links may appear or move
 }

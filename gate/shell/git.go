@@ -12,10 +12,17 @@ const gitDisplay = "-- --all --oneline --graph --decorate --no-decorate --stat -
 	"--reverse --merges --no-merges --first-parent --abbrev --abbrev-commit --abbrev-ref --color --no-color --word-diff " +
 	"--unified --diff-filter --check --quiet --exit-code --ignore-all-space --find-renames --no-ext-diff --left-right " +
 	"--count --show-toplevel --git-dir --is-inside-work-tree --verify --tags --always --dirty --others --modified " +
-	"--deleted --exclude-standard --line-number --ignore-case --files-with-matches --numbered --email --heads --branches --remotes"
+	"--deleted --exclude-standard --line-number --ignore-case --files-with-matches --numbered --email --heads --branches --remotes " +
+	"--topo-order --date-order --relative-date --ignore-space-change --ignore-blank-lines --minimal --patience --histogram " +
+	"--no-index --merge-base --compact-summary --raw --sort --contains --merged --no-merged --show-prefix " +
+	"--is-ancestor --cherry-pick --ancestry-path --no-renames --color-words --extended-regexp --fixed-strings --verbose"
 
 func (a *analyzer) git(args []word) {
-	p := a.parseLeading(args, "-C= -P --no-pager --no-optional-locks --version")
+	p := a.parseLeading(args, "-C= -c= -P --no-pager --no-optional-locks --version")
+	if slices.ContainsFunc(p.values("-c"), func(setting word) bool { return !harmlessGitSetting(setting) }) {
+		a.unclassified("a setting that may name a program for git to run")
+		return
+	}
 	outer := a.current.state
 	defer func() { a.current.state = outer }()
 	for _, dir := range p.values("-C") {
@@ -37,19 +44,39 @@ func (a *analyzer) git(args []word) {
 	switch {
 	case !p.operands[0].literal():
 		a.unclassified("a git command whose name is only known when it runs")
-	case among(sub, "status log show diff blame grep shortlog describe ls-files ls-tree rev-parse rev-list merge-base show-ref cat-file"):
+	case among(sub, "status log show diff blame grep shortlog describe ls-files ls-tree rev-parse rev-list merge-base show-ref "+
+		"cat-file for-each-ref check-ignore name-rev cherry count-objects"):
 		a.gitShow(sub, args)
-	case gitOnlyLists(sub, args):
+		if sub == "ls-files" && !p.has("-C") && a.listsNamesHere(args) {
+			a.printed = names{under: []word{{text: ".", tree: true}}}
+		}
+	case sub == "stash" && len(args) > 0 && args[0].literal() && among(args[0].text, "list show"):
+		a.gitShow(sub, args[1:])
+	case a.gitOnlyLists(sub, args):
 	case among(sub, "push send-email"):
 		a.opaqueProgram(Send, "a push")
-	case among(sub, "fetch pull clone ls-remote"):
+	case among(sub, "fetch pull clone ls-remote submodule"):
 		a.opaqueProgram(Exchange, "a request to another repository")
 	case among(sub, "add commit checkout switch restore merge rebase reset stash branch tag remote config init mv rm "+
-		"clean cherry-pick revert apply worktree gc"):
+		"clean cherry-pick revert apply am format-patch bisect notes symbolic-ref worktree gc"):
 		a.opaqueProgram(Change, "a change to the repository")
 	default:
 		a.unclassified("a git command that chiusa does not know")
 	}
+}
+
+func harmlessGitSetting(setting word) bool {
+	name, _, _ := strings.Cut(strings.ToLower(setting.text), "=")
+	return setting.literal() && (among(name, "user.name user.email color.ui core.quotepath") ||
+		among(setting.text, "core.pager=cat commit.gpgsign=false"))
+}
+
+// listsNamesHere reports whether git ls-files prints only names below the working directory.
+func (a *analyzer) listsNamesHere(args []word) bool {
+	p := a.parseOptions(args, "-z -c -m -o --cached --modified --others --exclude-standard", true)
+	return p.complete && !slices.ContainsFunc(p.operands, func(w word) bool {
+		return w.dynamic || strings.HasPrefix(w.text, "/") || strings.HasPrefix(w.text, ":") || strings.Contains(w.text, "..")
+	})
 }
 
 // gitShow checks every word, even after "--", which may be an option's value.
@@ -64,6 +91,9 @@ func (a *analyzer) gitShow(sub string, args []word) {
 			a.file(Read, arg)
 			continue
 		case arg.glob:
+		case sub == "grep" && among(name, "--no-index --untracked"):
+			a.file(Read, word{text: ".", tree: true})
+			continue
 		case strings.HasPrefix(name, "--"):
 			if among(name, gitDisplay) {
 				continue
@@ -80,24 +110,36 @@ func (a *analyzer) gitShow(sub string, args []word) {
 
 // gitOnlyLists knows the forms in which commands that can change the
 // repository only show it.
-func gitOnlyLists(sub string, args []word) bool {
-	only := func(list string, args []word) bool {
-		return !slices.ContainsFunc(args, func(w word) bool { return !w.literal() || !among(w.text, list) })
+func (a *analyzer) gitOnlyLists(sub string, args []word) bool {
+	if slices.ContainsFunc(args, func(w word) bool { return !w.literal() }) {
+		return false
 	}
+	var p arguments
+	takes := func(u usage) bool {
+		p = a.parseOptions(args, u, true)
+		return p.complete
+	}
+	// begins holds for one of these commands with that many more operands.
+	begins := func(commands string, more int) bool {
+		return len(p.operands) == 1+more && among(p.operands[0].text, commands)
+	}
+	const filters = "-l --list --contains --merged --no-merged --points-at" // with these, an operand is no name to create
 	switch sub {
 	case "branch":
-		return only("-a -r -v -vv -av -avv --all --remotes --list --show-current --merged --no-merged --no-color", args)
+		return takes(filters+" -a -r -v --all --remotes --show-current --no-color --sort= --format=") && (p.operands == nil || p.has(filters))
 	case "tag":
-		return only("-l -n --list", args)
+		return takes(filters+" -n? --sort= --format=") && (p.operands == nil || p.has(filters))
 	case "remote":
-		return only("-v --verbose", args) || len(args) == 2 && only("get-url", args[:1]) && args[1].literal()
-	case "stash", "worktree":
-		return len(args) == 1 && only("list", args)
+		return takes("-v --verbose") && (p.operands == nil || begins("get-url", 1))
+	case "worktree":
+		return takes("--porcelain") && begins("list", 0)
 	case "reflog":
-		return only("show --oneline", args)
-	case "config":
-		return len(args) == 1 && (only("-l --list", args) || args[0].literal() && strings.Index(args[0].text, ".") > 0 && args[0].text[0] != '-') ||
-			len(args) == 2 && only("--get", args[:1]) && args[1].literal()
+		return takes("-NUMBER -n= --oneline --all --date") && (p.operands == nil || begins("show", 0) || begins("show", 1))
+	case "symbolic-ref":
+		return takes("-q --short") && len(p.operands) == 1
+	case "config": // an option after a name is that name's new value
+		return takes("-l --list --get --get-all --get-regexp --global --local --system --show-origin") && !p.mixed &&
+			(p.operands == nil || len(p.operands) == 1 && (p.has("--get --get-all --get-regexp") || strings.Contains(p.operands[0].text, ".")))
 	}
 	return false
 }

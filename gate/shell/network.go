@@ -11,7 +11,7 @@ const (
 	curlUsage usage = "-s -S -f -L -i -I -v -G -g -O -4 -6 -o> -m= -A= -H= -X= -d= -F= -T< -u= -b= --silent --show-error --fail " +
 		"--location --include --head --verbose --get --globoff --compressed --remote-name --output> --max-time= --retry= " +
 		"--connect-timeout= --user-agent= --header= --request= --url= --data= --data-raw= --data-binary= --data-urlencode= " +
-		"--json= --form= --upload-file< --user= --cookie="
+		"-w= --write-out= --max-redirs= --retry-delay= --fail-with-body --no-progress-meter --json= --form= --upload-file< --user= --cookie="
 	wgetUsage usage = "-q -S -O> -T= -t= --quiet --spider --output-document> --timeout= --tries="
 )
 
@@ -49,6 +49,8 @@ func (a *analyzer) curl(p arguments) {
 			sends = sends || o.value.dynamic || !strings.HasPrefix(value, "accept:") || strings.Contains(value, "\n")
 		case among(o.name, "-A --user-agent"):
 			sends = sends || o.value.dynamic || strings.Contains(value, "\n")
+		case among(o.name, "-w --write-out") && (o.value.dynamic || strings.Contains(value, "@") || strings.Contains(value, "%output")):
+			a.unclassified(whyOption) // these read and write files
 		case among(o.name, "-o --output") && strings.Contains(value, "#"):
 			a.unknown(whyPath)
 		}

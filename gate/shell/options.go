@@ -44,6 +44,9 @@ func (u usage) takesPattern(arg string) bool {
 	return valued && takes == '=' && among(name, "--include --exclude --exclude-dir --glob")
 }
 
+// maxOptions is how many options of one command are followed.
+const maxOptions = 64
+
 type option struct {
 	name  string
 	value word
@@ -59,6 +62,11 @@ type arguments struct {
 
 func (p arguments) has(names string) bool {
 	return slices.ContainsFunc(p.options, func(o option) bool { return among(o.name, names) })
+}
+
+// only reports whether every word was understood, and every option is one of these.
+func (p arguments) only(names string) bool {
+	return p.complete && !slices.ContainsFunc(p.options, func(o option) bool { return !among(o.name, names) })
 }
 
 func (p arguments) values(names string) (values []word) {
@@ -143,10 +151,11 @@ func (a *analyzer) option(p *arguments, u usage, arg word, rest []word) []word {
 			name, text, attached = strings.Cut(arg.text, "=")
 		}
 		takes, ok := u.find(name)
-		if !ok && !long && isNumber(name[1:]) {
-			takes, ok = u.find("-NUMBER")
+		if !long && isNumber(name[1:]) && (!ok || u[0] == '*') {
+			name = "-NUMBER"
+			takes, ok = u.find(name)
 		}
-		if !ok || len(p.options) > maxAlternatives {
+		if !ok || len(p.options) > maxOptions {
 			break
 		}
 		value := word{text: text, dynamic: arg.dynamic}

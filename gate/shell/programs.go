@@ -19,9 +19,11 @@ func (a *analyzer) run(args []word) {
 	case !args[0].literal():
 		a.unclassified("a program whose name is only known when the command runs")
 	case dir != "" && !among(dir, "/bin/ /usr/bin/ /usr/local/bin/ /opt/homebrew/bin/"):
-		a.unclassified("a program outside the system's folders")
-	case a.inert(name, args[1:]), a.reader(name, args[1:]), a.writer(name, args[1:]),
-		a.wrapper(name, args[1:]), a.network(name, args[1:]), a.tool(name, args[1:]):
+		if !a.projectTool(dir, name, args[1:]) {
+			a.unclassified("a program outside the system's folders")
+		}
+	case a.inert(name, args[1:]), a.reader(name, args[1:]), a.writer(name, args[1:]), a.tool(name, args[1:]),
+		a.version(name, args[1:]), a.archiver(name, args[1:]), a.wrapper(name, args[1:]), a.network(name, args[1:]), a.buildTool(name, args[1:]):
 	default:
 		a.unclassified("a program that chiusa does not know")
 	}
@@ -74,6 +76,14 @@ func (a *analyzer) inert(name string, args []word) bool {
 		}
 	case "true", "false", ":", "pwd", "whoami", "id", "groups", "uname", "arch", "nproc", "uptime", "tty", "locale", "cal",
 		"sleep", "seq", "yes", "expr", "tr", "basename", "dirname", "which", "type", "printenv", "df", "free", "ps", "pgrep":
+	case "wait", "jobs", "lscpu", "lsblk", "uuidgen", "sw_vers":
+		return len(args) == 0
+	case "ss", "netstat": // an operand may be a host to look up
+		p := a.parseOptions(args, "-a -l -n -p -t -u -4 -6", true)
+		return p.complete && len(p.operands) == 0
+	case "lsof":
+		return a.parseOptions(args, "-n -P -t -i? -s?", true).complete &&
+			!slices.ContainsFunc(args, func(w word) bool { return !w.literal() || strings.ContainsAny(w.text, "@+") })
 	case "printf":
 		if len(args) > 0 && (!args[0].literal() || strings.HasPrefix(args[0].text, "-v") || storesCount(args[0].text)) {
 			a.unclassified("printf in a form that can set a variable")
@@ -119,7 +129,7 @@ func storesCount(format string) bool {
 	return false
 }
 
-// tool knows the programs that have sub-commands, and build tools.
+// tool knows git, schedulers, the runtimes and chiusa itself.
 func (a *analyzer) tool(name string, args []word) bool {
 	var sub string
 	if len(args) > 0 && args[0].literal() {
@@ -145,34 +155,10 @@ func (a *analyzer) tool(name string, args []word) bool {
 		default:
 			return false
 		}
-	case "go", "cargo", "npm", "pnpm", "yarn", "bun", "pip", "pip3", "uv", "poetry", "bundle", "dotnet", "mvn", "gradle":
-		switch {
-		case among(sub, "publish deploy push upload"):
-			a.opaqueProgram(Send, "publishing a package")
-		case among(sub, "build test vet fmt mod generate run check clippy doc clean install ci add sync lock get list "+
-			"lint compile package verify restore version env --version"):
-			a.build()
-		default:
-			return false
-		}
-	case "python", "python3", "node":
-		module := sub == "-m" && len(args) > 1 && args[1].literal() && among(args[1].text, "pytest unittest mypy ruff black build venv")
-		if !module && !among(sub, "--version --test") {
-			return false
-		}
-		a.build()
-	case "make", "cmake", "ninja", "meson", "bazel", "just", "cc", "gcc", "g++", "clang", "clang++", "rustc", "javac", "tsc",
-		"gofmt", "golangci-lint", "rustfmt", "pytest", "tox", "mypy", "ruff", "black", "eslint", "prettier", "jest", "vitest":
-		a.build()
 	default:
 		return false
 	}
 	return true
-}
-
-func (a *analyzer) build() {
-	a.opaqueProgram(Build, "a build tool, which runs the project's own code")
-	a.file(Use, word{text: ".", tree: true})
 }
 
 func (a *analyzer) chiusa(sub string, args []word) {

@@ -126,14 +126,42 @@ func (a *analyzer) awk(args []word) {
 	a.read(files)
 }
 
-// awkOnlyPrints errs on the side of no: it does not tell code from strings,
-// and takes any > or | after a print for a redirection.
+// awkOnlyPrints errs on the side of no: it takes any > or | in a print
+// statement for a redirection.
 func awkOnlyPrints(program string) bool {
 	for _, opens := range [...]string{"system", "getline", "ARGV", "ARGC", "SYMTAB", "extension", "@", "\\\n"} {
 		if strings.Contains(program, opens) {
 			return false
 		}
 	}
-	_, printed, _ := strings.Cut(program, "print")
-	return !strings.ContainsAny(printed, ">|")
+	code, ok := awkCode(program)
+	if !ok { // there is no telling where a statement ends
+		_, printed, _ := strings.Cut(program, "print")
+		return !strings.ContainsAny(printed, ">|")
+	}
+	for statement := range strings.FieldsFuncSeq(code, func(r rune) bool { return r == ';' || r == '}' }) {
+		if _, printed, _ := strings.Cut(statement, "print"); strings.ContainsAny(printed, ">|") {
+			return false
+		}
+	}
+	return true
+}
+
+// awkCode returns a program without its strings. It gives up at a comment or
+// what may be a regular expression, since a quote in those starts no string.
+func awkCode(program string) (code string, ok bool) {
+	var kept strings.Builder
+	for {
+		before, after, quoted := strings.Cut(program, `"`)
+		if strings.ContainsAny(before, `/#\`) {
+			return "", false
+		}
+		kept.WriteString(before)
+		if !quoted {
+			return kept.String(), true
+		}
+		if program, ok = skipDelimited(after, '"', false); !ok {
+			return "", false
+		}
+	}
 }

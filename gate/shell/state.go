@@ -43,8 +43,9 @@ func (s state) or(t state) state {
 	}
 	var both state
 	if s.dirs != nil && t.dirs != nil {
-		both.dirs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.dirs, t.dirs))))
-		if len(both.dirs) > maxDirs {
+		both.dirs = slices.Concat(s.dirs, t.dirs)
+		slices.Sort(both.dirs)
+		if both.dirs = slices.Compact(both.dirs); len(both.dirs) > maxDirs {
 			both.dirs = nil
 		}
 	}
@@ -88,6 +89,7 @@ func (a *analyzer) setVariable(name string, value word) {
 		if !value.literal() || strings.Contains(value.text, "/") || !among(value.text, "C POSIX") && !strings.HasSuffix(value.text, ".UTF-8") {
 			a.unknown("a locale in which the shell may read the command differently")
 		}
+	case among(name, "PAGER GIT_PAGER") && value == word{text: "cat"}, among(name, "EDITOR GIT_EDITOR") && value == word{text: "true"}:
 	case redirectsPrograms(name):
 		a.unknown("a variable that changes which program runs, or what it runs")
 	case !harmlessVariable(name):
@@ -117,5 +119,5 @@ func harmlessVariable(name string) bool {
 		return !among(name, "argv aliases commands functions histchars options prompt manpath mailpath watch")
 	}
 	return len(name) == 1 && 'A' <= name[0] && name[0] <= 'Z' || among(name,
-		"TZ NO_COLOR COLUMNS DIR FILE FILES NAME OUT SRC DEST COUNT TODAY PATTERN")
+		"TZ NO_COLOR COLUMNS DIR FILE FILES NAME OUT SRC DEST COUNT TODAY DATE PATTERN ROOT BASE REPO URL LOG LOG_FILE INPUT OUTPUT")
 }

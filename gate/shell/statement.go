@@ -29,7 +29,7 @@ func (a *analyzer) statement(stmt *syntax.Stmt, in state) outcome {
 	}
 	outer, fed, inPipe := a.current, a.fed, a.inPipe
 	a.invocations++
-	a.current, a.found = invocation{id: a.invocations, state: in}, nil
+	a.current, a.printed = invocation{id: a.invocations, state: in}, names{}
 	if stmt.Background {
 		a.unordered++ // for good: the job overlaps all that follows
 	}
@@ -129,20 +129,27 @@ func (a *analyzer) binary(cmd *syntax.BinaryCmd, in state) outcome {
 	}
 	a.unordered++
 	a.statement(cmd.X, in)
-	a.fed, a.inPipe, a.piped = true, true, nil
-	if _, simple := cmd.X.Cmd.(*syntax.CallExpr); simple && cmd.Op == syntax.Pipe && !joinsErrors(cmd.X) {
-		if _, simple = cmd.Y.Cmd.(*syntax.CallExpr); simple {
-			a.piped = a.found
-		}
+	a.fed, a.inPipe, a.piped = true, true, names{}
+	if _, simple := cmd.Y.Cmd.(*syntax.CallExpr); simple && cmd.Op == syntax.Pipe && printsAlone(cmd.X) {
+		a.piped = a.printed
 	}
 	last := a.statement(cmd.Y, in)
-	a.piped = nil
+	a.piped = names{}
 	a.unordered--
 	return either(in.or(last.any())) // zsh runs the last command in the shell itself
 }
 
-func joinsErrors(stmt *syntax.Stmt) bool {
-	return slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Word.Lit() != "/dev/null" })
+// printsAlone reports whether all that a statement prints is the standard
+// output of its last simple command.
+func printsAlone(stmt *syntax.Stmt) bool {
+	if slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Word.Lit() != "/dev/null" }) {
+		return false
+	}
+	if pipe, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
+		return printsAlone(pipe.Y)
+	}
+	_, simple := stmt.Cmd.(*syntax.CallExpr)
+	return simple
 }
 
 func (a *analyzer) branches(clause *syntax.IfClause, in state) state {
@@ -220,7 +227,7 @@ func (a *analyzer) call(call *syntax.CallExpr, in state) outcome {
 		return either(assigned)
 	}
 	in = in.or(assigned) // some shells keep a built-in's assignments
-	a.current.args, a.current.state, a.found = args, in, nil
+	a.current.args, a.current.state, a.printed = args, in, names{}
 	if len(args) > 0 && args[0].literal() {
 		if out, ok := a.builtIn(args[0].text, args[1:], in); ok {
 			return out
@@ -235,6 +242,12 @@ func (a *analyzer) builtIn(name string, args []word, in state) (outcome, bool) {
 	switch name {
 	case "cd":
 		return outcome{a.changeDir(args, in), in}, true
+	case "pushd", "popd":
+		moved := in
+		if moved.dirs = nil; name == "pushd" && len(args) > 0 {
+			moved = a.changeDir(args, in)
+		}
+		return outcome{moved, in}, true
 	case "exit":
 		in.exited = in.exited || len(args) == 0 || len(args) == 1 && args[0].literal() && isNumber(args[0].text)
 	case "break", "continue":
@@ -292,7 +305,7 @@ func (a *analyzer) redirect(r *syntax.Redirect, stmt *syntax.Stmt) {
 		a.unknown(why)
 	}
 	if input {
-		a.fed, a.inPipe, a.piped = true, false, nil
+		a.fed, a.inPipe, a.piped = true, false, names{}
 	}
 	kind := Write
 	switch r.Op {

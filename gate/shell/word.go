@@ -231,7 +231,7 @@ func (a *analyzer) expansion(w *word, part syntax.WordPart, quoted bool) {
 
 func (a *analyzer) substitute(stmts []*syntax.Stmt) {
 	piped := a.piped
-	a.piped = nil
+	a.piped = names{}
 	a.unordered++
 	a.statements(stmts, a.current.state)
 	a.unordered--
@@ -267,6 +267,9 @@ func constant(expr syntax.ArithmExpr) bool {
 func (a *analyzer) parameter(w *word, p *syntax.ParamExp, quoted bool) {
 	value := word{dynamic: true}
 	switch {
+	case p.Short && p.Param != nil && among(p.Param.Value, "? # $"): // a number, and so one word
+		w.dynamic = true
+		return
 	case p.Param == nil || p.Excl || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Names != 0:
 		a.opaque(p, "an expansion that can evaluate text")
 	case p.Exp != nil:

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"path"
 	"slices"
 	"strings"
 )
@@ -19,7 +18,7 @@ const (
 		"--color= --sort= --files --hidden --no-ignore --json --heading --no-heading --fixed-strings --ignore-case " +
 		"--smart-case --case-sensitive --invert-match --word-regexp --count --count-matches --files-with-matches " +
 		"--files-without-match --line-number --no-line-number --no-filename --with-filename --only-matching " +
-		"--multiline --pcre2 --column --vimgrep --stats --trim --quiet --text --null --no-messages --version"
+		"--multiline --no-ignore-vcs --max-filesize= --pcre2 --column --vimgrep --stats --trim --quiet --text --null --no-messages --version"
 	sortUsage usage = "-b -d -f -g -h -i -M -n -R -r -V -c -C -m -s -u -z -k= -t= -o> --output> --key= --field-separator= " +
 		"--numeric-sort --human-numeric-sort --version-sort --reverse --unique --stable --ignore-case"
 	diffUsage usage = "-u -c -q -s -y -r -N -a -b -B -w -i -p -U= -C= -W= -x= --exclude= --unified --brief --recursive " +
@@ -34,7 +33,9 @@ func (a *analyzer) reader(name string, args []word) bool {
 	case "cat", "tac", "nl", "rev", "wc", "od", "paste", "join", "comm", "cmp", "column", "fold", "fmt", "expand", "strings":
 		a.read(a.parse(args, "* --files0-from<").operands)
 	case "head", "tail":
-		a.read(a.parse(args, "* -n= -c=").operands)
+		p := a.parse(args, "* -n= -c=")
+		a.read(p.operands)
+		a.passNames(p, p.operands, "-n -NUMBER")
 	case "cut":
 		a.read(a.parse(args, "* -d= -f= -c= -b=").operands)
 	case "md5sum", "sha1sum", "sha256sum", "sha512sum", "shasum", "cksum", "b2sum":
@@ -50,12 +51,18 @@ func (a *analyzer) reader(name string, args []word) bool {
 		}
 		a.files(Obey, files) // it hands a file to converters, by its name
 		a.read(files)
-	case "zcat", "bzcat", "xzcat":
-		a.read(a.parse(args, "").operands)
+	case "bc":
+		a.read(a.parse(args, "-l -q").operands)
+	case "shuf":
+		a.read(a.parse(args, "-n= -i= -r").operands)
+	case "iconv":
+		a.read(a.parse(args, "-c -f= -t= -o>").operands)
 	case "file":
 		a.read(a.parse(args, "-b -i --mime --mime-type --brief").operands)
 	case "sort":
-		a.read(a.parse(args, sortUsage).operands)
+		p := a.parse(args, sortUsage)
+		a.read(p.operands)
+		a.passNames(p, p.operands, "-r -u -n -V -f -z")
 	case "uniq":
 		a.filter(a.parseWriter(args, "-c -d -D -u -i -f= -s= -w= --count --repeated --unique --ignore-case").operands)
 	case "xxd":
@@ -65,11 +72,21 @@ func (a *analyzer) reader(name string, args []word) bool {
 	case "grep", "egrep", "fgrep":
 		p := a.parse(args, grepUsage)
 		a.search(p, p.has("-r -R --recursive"))
+	case "zgrep":
+		_, files := a.afterScript(a.parse(args, grepUsage), "-e -f --regexp --file")
+		a.files(Obey, files) // it is a script, which has run what a file's name said
+		a.read(files)
 	case "rg":
 		p := a.parse(args, ripgrepUsage)
 		a.search(p, !a.inPipe || len(p.operands) > 1 || p.has("-e -f --regexp --file --files"))
 	case "jq":
 		a.jq(args)
+	case "python", "python3":
+		if len(args) < 2 || args[0] != (word{text: "-m"}) || args[1] != (word{text: "json.tool"}) {
+			return false
+		}
+		a.file(Obey, word{text: ".", tree: true}) // Python imports from here first
+		a.filter(a.parse(args[2:], "--indent= --sort-keys --compact --no-ensure-ascii").operands)
 	case "sed":
 		a.sed(args)
 	case "awk", "gawk", "mawk":
@@ -82,9 +99,11 @@ func (a *analyzer) reader(name string, args []word) bool {
 	case "du":
 		a.list(a.parse(args, "* -d= --files0-from<").operands, true)
 	case "tree":
-		a.list(a.parse(args, "-a -d -f -i -h -s -p -C -F -L= -I= -P= --dirsfirst --noreport --gitignore").operands, true)
+		a.list(a.parse(args, "-a -d -f -i -h -s -p -C -F -L= -I= -P= --charset= --prune --dirsfirst --noreport --gitignore").operands, true)
 	case "find":
 		a.find(args)
+	case "fd", "fdfind":
+		a.fd(args)
 	default:
 		return false
 	}
@@ -137,10 +156,16 @@ func (a *analyzer) afterScript(p arguments, options string) (scripts, files []wo
 }
 
 func (a *analyzer) search(p arguments, recursive bool) {
-	if _, files := a.afterScript(p, "-e -f --regexp --file --files"); recursive {
-		a.trees(Read, orHere(files))
-	} else {
-		a.read(files)
+	const matching = "-e -i -v -w -x -E -F"
+	_, files := a.afterScript(p, "-e -f --regexp --file --files")
+	if recursive {
+		files = asTrees(orHere(files))
+	}
+	a.read(files)
+	a.passNames(p, files, matching)
+	if p.has("-l --files-with-matches --files") && len(files) > 0 &&
+		p.only(matching+" -l -R -I -g --files-with-matches --files --recursive --include --exclude --exclude-dir --glob --type --hidden -r") {
+		a.printed = names{under: asTrees(files)}
 	}
 }
 
@@ -156,86 +181,10 @@ func (a *analyzer) jq(args []word) {
 	}
 	scripts, files := a.afterScript(a.parse(rest, jqUsage), "")
 	if slices.ContainsFunc(scripts, func(w word) bool {
-		return w.dynamic || strings.Contains(w.text, "import") || strings.Contains(w.text, "include")
+		// Directives come first in a program, so one that starts with a path has none.
+		return w.dynamic || !strings.HasPrefix(w.text, ".") && (strings.Contains(w.text, "import") || strings.Contains(w.text, "include"))
 	}) {
 		a.unclassified("a jq program that may load other files")
 	}
 	a.read(files)
-}
-
-// writer knows the programs that change files.
-func (a *analyzer) writer(name string, args []word) bool {
-	switch name {
-	case "tee":
-		a.files(Write, a.parseWriter(args, "-a -i --append").operands)
-	case "touch":
-		a.files(Write, a.parseWriter(args, "-a -c -m -d= -t=").operands)
-	case "mkdir":
-		a.files(Write, a.parseWriter(args, "-p -v -m= --parents").operands)
-	case "truncate":
-		a.files(Write, a.parseWriter(args, "-c -s= --size=").operands)
-	case "rmdir", "unlink":
-		a.files(Delete, a.parseWriter(args, "-v").operands)
-	case "rm":
-		if p := a.parseWriter(args, "-f -r -R -d -v -i --force --recursive --verbose"); p.has("-r -R --recursive") {
-			a.trees(Delete, p.operands)
-		} else {
-			a.files(Delete, p.operands)
-		}
-	case "cp", "mv", "ln":
-		a.copy(name, args)
-	case "chmod", "chown", "chgrp":
-		p := a.parse(args, "* --reference<")
-		a.act(Change, "a change of permissions")
-		for _, w := range p.operands {
-			w.tree = w.tree || p.has("-R --recursive")
-			a.file(Write, w)
-		}
-	case "mktemp", "kill", "unset", "umask", "gzip", "bzip2", "xz", "zstd":
-		a.opaqueProgram(Change, "a change on this machine")
-	default:
-		return false
-	}
-	return true
-}
-
-func (a *analyzer) copy(name string, args []word) {
-	p := a.parseWriter(args, "-f -i -n -v -u -p -r -R -a -s --force --verbose --no-clobber --recursive --archive --symbolic -t= --target-directory=")
-	for _, dir := range p.values("-t --target-directory") {
-		dir.append("/")
-		p.operands = append(p.operands, dir)
-	}
-	if len(p.operands) < 2 {
-		a.opaqueProgram(Change, whyOption)
-		a.trees(Read, p.operands)
-		return
-	}
-	sources, target := p.operands[:len(p.operands)-1], p.operands[len(p.operands)-1]
-	links := name == "ln" || p.has("-r -R -a -s --recursive --archive --symbolic")
-	if links {
-		a.act(Change, "a copy or link that can lead out of its folder")
-	}
-	if name == "mv" {
-		a.trees(Delete, sources)
-		a.relink()
-	}
-	whole := links || name == "mv"
-	if target.glob { // all but its last match are sources
-		a.trees(Read, []word{target})
-	}
-	// The target may be the new name, or the folder that the name goes into.
-	if len(sources) == 1 && !strings.HasSuffix(target.text, "/") && !among(path.Base(target.text), ". ..") && target.text != a.Home {
-		a.file(Write, word{text: target.text, glob: target.glob, dynamic: target.dynamic, tree: target.tree || whole})
-	}
-	for _, source := range sources {
-		inside := target
-		inside.append("/" + path.Base(source.text))
-		inside.glob, inside.tree = inside.glob || source.glob, inside.tree || source.tree || whole
-		if source.tree {
-			inside.text = target.text
-		}
-		source.tree = source.tree || whole
-		a.file(Read, source)
-		a.file(Write, inside)
-	}
 }
