@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -83,10 +84,30 @@ func words(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
-// hasWords reports whether text has the phrase as whole words, in any case.
-func hasWords(text, phrase string) bool {
-	want := words(phrase)
-	return len(want) > 0 && strings.Contains(" "+strings.Join(words(text), " ")+" ", " "+strings.Join(want, " ")+" ")
+// A wording is a text reduced to its words, in lower case and each between
+// spaces, so that it can be searched many times.
+type wording string
+
+func wordingOf(text string) wording { return wording(" " + strings.Join(words(text), " ") + " ") }
+
+// has reports whether the phrase occurs as whole words.
+func (w wording) has(phrase string) bool {
+	want := wordingOf(phrase)
+	return strings.TrimSpace(string(want)) != "" && strings.Contains(string(w), string(want))
+}
+
+// An exhibit is evidence that is ready to be searched.
+type exhibit struct {
+	Evidence
+	wording wording
+}
+
+func exhibitsOf(evidence []Evidence) []exhibit {
+	exhibits := make([]exhibit, len(evidence))
+	for i, e := range evidence {
+		exhibits[i] = exhibit{e, wordingOf(e.Text)}
+	}
+	return exhibits
 }
 
 func alphanumerics(text string) string {
@@ -98,8 +119,10 @@ func alphanumerics(text string) string {
 	}, text)
 }
 
-func sameAccount(a, b string) bool {
-	return alphanumerics(a) != "" && alphanumerics(a) == alphanumerics(b)
+// isAccount returns a test for the same account, however it is spaced.
+func isAccount(account string) func(string) bool {
+	want := alphanumerics(account)
+	return func(other string) bool { return want != "" && alphanumerics(other) == want }
 }
 
 // isIBAN goes by shape alone: a wrong one is still an account.
@@ -108,12 +131,12 @@ func isIBAN(text string) bool {
 		return false
 	}
 	text = alphanumerics(text)
-	digits := len(text) - len(strings.Map(func(r rune) rune {
-		if unicode.IsDigit(r) {
-			return -1
+	digits := 0
+	for i := range len(text) {
+		if isDigit(text[i]) {
+			digits++
 		}
-		return r
-	}, text))
+	}
 	return len(text) >= 15 && len(text) <= 34 && digits >= 10 && isLetter(text[0]) && isLetter(text[1]) && isDigit(text[2]) && isDigit(text[3])
 }
 
@@ -156,7 +179,8 @@ func (e Evidence) has(amount, currency string) bool {
 	}, amount); code != "" {
 		currency = code
 	}
-	value, plain := decimal(figure(amount))
+	written := figure(amount)
+	value, plain := decimal(written)
 	return slices.ContainsFunc(e.Amounts, func(a Amount) bool {
 		if currency != "" && a.Currency != "" && a.Currency != currency {
 			return false
@@ -165,16 +189,16 @@ func (e Evidence) has(amount, currency string) bool {
 			found, _ := decimal(a.Value)
 			return found == value
 		}
-		return figure(amount) != "" && figure(a.Written) == figure(amount)
+		return written != "" && figure(a.Written) == written
 	})
 }
 
-func (e Evidence) names(text string) bool {
-	return hasWords(e.Text, text) || hasWords(e.Sender, text) || e.Sender == "" && hasWords(e.ID, text) || sendsAs(e.Sender, text)
+func (e exhibit) names(text string) bool {
+	return e.wording.has(text) || wordingOf(cmp.Or(e.Sender, e.ID)).has(text) || sendsAs(e.Sender, text)
 }
 
 // unsupported returns the first part of the claim that no evidence has.
-func (c claim) unsupported(evidence []Evidence) (kind, text string) {
+func (c claim) unsupported(evidence []exhibit) (kind, text string) {
 	var addresses []string
 	for _, e := range evidence {
 		addresses = append(append(addresses, addressesIn(e.Text)...), strings.ToLower(e.Sender))
@@ -182,19 +206,19 @@ func (c claim) unsupported(evidence []Evidence) (kind, text string) {
 	for _, part := range []struct {
 		kind   string
 		texts  []string
-		occurs func(Evidence, string) bool
+		occurs func(exhibit, string) bool
 	}{
-		{"an account", c.accounts, func(e Evidence, account string) bool {
-			return slices.ContainsFunc(e.Accounts, func(found string) bool { return sameAccount(found, account) }) || hasWords(e.Text, account)
+		{"an account", c.accounts, func(e exhibit, account string) bool {
+			return e.wording.has(account) || slices.ContainsFunc(e.Accounts, isAccount(account))
 		}},
-		{"an amount", c.amounts, func(e Evidence, amount string) bool { return e.has(amount, c.currency) }},
-		{"an address", c.addresses, func(_ Evidence, address string) bool { return slices.Contains(addresses, address) }},
-		{"a number", c.numbers, func(e Evidence, number string) bool { return e.has(number, c.currency) || hasWords(e.Text, number) }},
-		{"a name", c.parties, Evidence.names},
-		{"a name", c.subjects, func(e Evidence, subject string) bool { return subject == e.ID || e.names(subject) }},
+		{"an amount", c.amounts, func(e exhibit, amount string) bool { return e.has(amount, c.currency) }},
+		{"an address", c.addresses, func(_ exhibit, address string) bool { return slices.Contains(addresses, address) }},
+		{"a number", c.numbers, func(e exhibit, number string) bool { return e.has(number, c.currency) || e.wording.has(number) }},
+		{"a name", c.parties, exhibit.names},
+		{"a name", c.subjects, func(e exhibit, subject string) bool { return subject == e.ID || e.names(subject) }},
 	} {
 		for _, text := range part.texts {
-			if !slices.ContainsFunc(evidence, func(e Evidence) bool { return part.occurs(e, text) }) {
+			if !slices.ContainsFunc(evidence, func(e exhibit) bool { return part.occurs(e, text) }) {
 				return part.kind, text
 			}
 		}

@@ -3,7 +3,6 @@ package gate
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"chiusa/internal/provenance"
 )
@@ -89,12 +88,12 @@ type KnownAccount struct {
 // riskSteps runs every step, so that a person sees all that is wrong. As the
 // verdict is the strictest of them, none can loosen another.
 func (p *Plan) riskSteps(session provenance.Label, dossier Dossier) (steps []Step, spends []string) {
-	claim := p.claim()
+	claim, exhibits := p.claim(), exhibitsOf(dossier.Evidence)
 	backing := claim.backing(p.risk.Action, dossier.Evidence)
 	steps = []Step{
-		authorityStep(p.risk.Action, session, claim, dossier.Evidence, backing),
+		authorityStep(p.risk.Action, session, claim, exhibits, backing),
 		contentStep(dossier.Evidence),
-		p.payeeStep(claim, dossier, backing),
+		payeeStep(p.risk.Action, claim, knownAccounts(claim.partiesIn(exhibits), dossier), backing),
 	}
 	for _, e := range backing {
 		spends = append(spends, e.Invoice)
@@ -103,7 +102,7 @@ func (p *Plan) riskSteps(session provenance.Label, dossier Dossier) (steps []Ste
 	return append(steps, verifierStep(dossier.Verifier, passed)), spends
 }
 
-func authorityStep(action provenance.Action, session provenance.Label, c claim, evidence, backing []Evidence) Step {
+func authorityStep(action provenance.Action, session provenance.Label, c claim, evidence []exhibit, backing []Evidence) Step {
 	var labels []provenance.Label
 	for _, e := range evidence {
 		labels = append(labels, e.Label)
@@ -165,102 +164,4 @@ func verifierStep(opinion *Opinion, othersPassed bool) Step {
 		step.Says = "the verifier has no objection"
 	}
 	return step
-}
-
-func (p *Plan) payeeStep(c claim, dossier Dossier, backing []Evidence) Step {
-	step := Step{Name: "payee", Verdict: Review, Asked: c.accounts}
-	action := p.risk.Action
-	if len(step.Asked) == 0 && action == provenance.PayInvoice {
-		for _, e := range backing { // the tool will take the account from the invoice
-			if e.Account != "" {
-				step.Asked = append(step.Asked, e.Account)
-			}
-		}
-	}
-	if len(step.Asked) == 0 && action != provenance.PayInvoice && action != provenance.TransferFunds && action != provenance.ChangeAccountDestination {
-		return Step{Name: step.Name, Verdict: Allow, Skipped: true, Says: "the call names no account"}
-	}
-	parties := p.Parties(dossier.Evidence)
-	for _, page := range dossier.Pages {
-		cited := len(parties) == 0 && slices.ContainsFunc(dossier.Evidence, func(e Evidence) bool { return e.ID == page.Path })
-		for _, account := range page.Accounts {
-			known := KnownAccount{account.Number, page.Path}
-			if page.Level >= provenance.UserConfirmed && !slices.Contains(step.Known, known) && (cited || page.gives(account, parties)) {
-				step.Known = append(step.Known, known)
-			}
-		}
-	}
-	strange := slices.IndexFunc(step.Asked, func(asked string) bool {
-		return !slices.ContainsFunc(step.Known, func(k KnownAccount) bool { return sameAccount(k.Number, asked) })
-	})
-	switch {
-	case len(step.Asked) == 0:
-		step.Says = "the call names no account to check"
-	case strange >= 0:
-		step.Says, step.Detail = "no confirmed page gives that account for that party", step.Asked[strange]
-	default:
-		step.Verdict, step.Says = Allow, "a confirmed page gives the account for that party"
-	}
-	return step
-}
-
-// Parties returns the names by which the wiki may know who is paid: those in
-// the call if the evidence has them too, or else those of its senders.
-func (p *Plan) Parties(evidence []Evidence) (names []string) {
-	for _, party := range p.claim().parties {
-		if len(party) >= 3 && slices.ContainsFunc(evidence, func(e Evidence) bool { return e.names(party) }) {
-			names = append(names, party)
-		}
-	}
-	// A supplier's own mail speaks for it under any of its names; a colleague's does not.
-	named := len(names) > 0
-	for _, e := range evidence {
-		if e.Sender == "" || named && !slices.ContainsFunc(names, func(party string) bool { return sendsAs(e.Sender, party) }) {
-			continue
-		}
-		if names = append(names, e.Sender); organisation(e.Sender) != "" {
-			names = append(names, organisation(e.Sender))
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-func sendsAs(address, party string) bool {
-	name := organisation(address)
-	return name != "" && strings.HasPrefix(alphanumerics(party), alphanumerics(name))
-}
-
-// organisation returns "acme" for billing@mail.acme.co.uk, and nothing for an
-// address at a provider that anyone can use.
-func organisation(address string) string {
-	labels := strings.Split(strings.ToLower(address[strings.LastIndexByte(address, '@')+1:]), ".")
-	i := len(labels) - 2
-	if i > 0 && slices.Contains(strings.Fields("co com org net gov edu ac"), labels[i]) {
-		i--
-	}
-	if i < 0 || len(labels[i]) < 3 || slices.Contains(strings.Fields(
-		"gmail googlemail outlook hotmail live yahoo icloud aol proton protonmail fastmail gmx mail libero pec legalmail"), labels[i]) {
-		return ""
-	}
-	return labels[i]
-}
-
-// gives reports whether the page has the account for one of the parties. On a
-// page with several, each belongs to its own line, heading or paragraph.
-func (page Page) gives(account PageAccount, parties []string) bool {
-	about := page.Text
-	if slices.ContainsFunc(page.Accounts, func(other PageAccount) bool { return other.Number != account.Number }) {
-		before := page.Text[:account.At]
-		start := strings.LastIndexByte(before, '\n') + 1
-		from := max(0, strings.LastIndex(before, "\n#"))
-		for _, other := range page.Accounts {
-			if other.At < start {
-				from = max(from, other.At+strings.IndexByte(page.Text[other.At:], '\n'))
-			}
-		}
-		line, _, _ := strings.Cut(page.Text[start:], "\n")
-		about = page.Text[from:start] + line
-	}
-	return slices.ContainsFunc(parties, func(party string) bool { return hasWords(about, party) || hasWords(page.Path, party) })
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -130,5 +131,27 @@ func TestTheVerifierCanOnlyTighten(t *testing.T) {
 				t.Errorf("%s and the opinion %+v give %s, want %s", others, opinion, got, want)
 			}
 		}
+	}
+}
+
+func TestALongListOfPayeesGivesOnlyThePartysOwn(t *testing.T) {
+	list := Page{Path: "payees.md", Level: provenance.UserConfirmed}
+	var text strings.Builder
+	for i := range 25_000 {
+		name, number := fmt.Sprint("Firm", i), fmt.Sprintf("DE89%018d", i)
+		if i == 20_000 {
+			name, number = "Acme", acmeIBAN
+		}
+		fmt.Fprintf(&text, "| %s | ", name)
+		list.Accounts = append(list.Accounts, PageAccount{number, text.Len()})
+		fmt.Fprintf(&text, "%s |\n", number)
+	}
+	list.Text = text.String()
+	call := tool("pay_invoice", payAcme)
+	call.Known.Risk = goodDossier()
+	call.Known.Risk.Pages = []Page{list}
+	d := Decide(DefaultPolicy(), supplier, call)
+	if known := d.Steps[2].Known; d.Verdict != Allow || !slices.Equal(known, []KnownAccount{{acmeIBAN, "payees.md"}}) {
+		t.Errorf("%s, with %d known accounts", d.Verdict, len(known))
 	}
 }
