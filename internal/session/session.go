@@ -84,24 +84,40 @@ func Unfreeze(ctx context.Context, tx *db.Tx, s Session) error {
 	return tx.Exec(ctx, `UPDATE sessions SET frozen = false WHERE workspace = $1 AND frozen AND (id = $2 OR root = $2)`, s.ID)
 }
 
-// Adopt moves a session under root if it outlived a reset of its key. It keeps
-// the taint that it had from the old root. ledger gives the chain's head.
-func Adopt(ctx context.Context, tx *db.Tx, id, root string, ledger func() (int64, error)) error {
-	s, err := Get(ctx, tx, id)
-	if err != nil || s.Root == root {
-		return err
-	}
-	state, err := Load(ctx, tx, id)
-	if err != nil {
-		return err
-	}
-	head, err := ledger()
+// Adopt moves a session that outlived a reset of its key under the new root.
+// It keeps the taint that it had from the old one.
+func Adopt(ctx context.Context, tx *db.Tx, s Session, root string, ledger int64) error {
+	state, err := Load(ctx, tx, s.ID)
 	if err != nil {
 		return err
 	}
 	state.ID = s.Root
-	if err := Inherit(ctx, tx, id, state, head); err != nil {
+	if err := Inherit(ctx, tx, s.ID, state, ledger); err != nil {
 		return err
 	}
-	return tx.Exec(ctx, `UPDATE sessions SET root = $3 WHERE workspace = $1 AND id = $2`, id, root)
+	return tx.Exec(ctx, `UPDATE sessions SET root = $3 WHERE workspace = $1 AND id = $2`, s.ID, root)
+}
+
+// InheritAll gives a session the taint of every other that its key has had,
+// also before a reset: it may be a copy of any of them.
+func InheritAll(ctx context.Context, tx *db.Tx, id string, ledger int64) error {
+	s, err := Get(ctx, tx, id)
+	if err != nil {
+		return err
+	}
+	roots, err := db.Values[string](ctx, tx, `SELECT id FROM sessions WHERE workspace = $1 AND key_id = $2 AND id = root`, s.Key)
+	if err != nil {
+		return err
+	}
+	for _, root := range roots {
+		family, err := Load(ctx, tx, root)
+		if err != nil {
+			return err
+		}
+		family.Frozen = family.Frozen && root == s.Root // a reset was the owner's answer to a freeze
+		if err := Inherit(ctx, tx, id, family, ledger); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -92,7 +92,7 @@ func TestSessionKeepsTheTaintOfARootThatWasReset(t *testing.T) {
 		old, fresh := open(""), open("")
 		survivor := open(old)
 		show(old, stranger)
-		if err := Adopt(t.Context(), tx, survivor, fresh, func() (int64, error) { return 9, nil }); err != nil {
+		if err := Adopt(t.Context(), tx, Session{ID: survivor, Root: old}, fresh, 9); err != nil {
 			t.Fatal(err)
 		}
 		if !slices.Contains(load(survivor).Outside.Sources, "mail:m_1") || !load(fresh).Tainted() || load(open(fresh)).Tainted() {

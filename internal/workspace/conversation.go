@@ -59,15 +59,11 @@ func (a *Agent) sessionFor(ctx context.Context, tx *db.Tx, conversation string, 
 	if err := a.conversation(conversation).Bind(ctx, tx, id); err != nil || isNew {
 		return id, err
 	}
-	meet, err := session.Load(ctx, tx, a.key.Session)
-	if err != nil {
-		return "", err
-	}
 	head, err := a.w.ledger.Head(ctx, tx)
 	if err != nil {
 		return "", err
 	}
-	return id, session.Inherit(ctx, tx, id, meet, head.Seq)
+	return id, session.InheritAll(ctx, tx, id, head.Seq)
 }
 
 // shareSession puts a sub-agent in its parent's session: the parent writes its

@@ -78,7 +78,7 @@ func (p *Person) Keys(ctx context.Context) ([]KeyView, error) {
 
 // ResetKey gives the key a clean session of its own. The person vouches that
 // the context which held the old one has ended. Sessions that a runtime opened
-// keep their taint.
+// keep their taint, and so does a fork of one.
 func (p *Person) ResetKey(ctx context.Context, name string) error {
 	return p.changeKey(ctx, "key.reset", name, func(tx *db.Tx, key auth.Key) error {
 		fresh, err := session.Open(ctx, tx, key.ID, "")

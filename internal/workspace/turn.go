@@ -77,10 +77,8 @@ var ErrFrozen = errors.New("this session is frozen")
 
 func (t *turn) begin(ctx context.Context) (err error) {
 	for _, id := range t.sessions {
-		if id != t.key.Session {
-			if err := session.Adopt(ctx, t.tx, id, t.key.Session, t.ledgerHead(ctx)); err != nil {
-				return err
-			}
+		if err := t.adopt(ctx, id); err != nil {
+			return err
 		}
 	}
 	if t.state, err = session.Load(ctx, t.tx, t.sessions[0], t.sessions[1:]...); err != nil {
@@ -98,25 +96,35 @@ func (t *turn) begin(ctx context.Context) (err error) {
 	return auth.TouchKey(ctx, t.tx, t.key)
 }
 
-func (t *turn) ledgerHead(ctx context.Context) func() (int64, error) {
-	return func() (int64, error) {
-		head, err := t.w.ledger.Head(ctx, t.tx)
-		return head.Seq, err
+// adopt brings a session that outlived a reset under the key's new one.
+func (t *turn) adopt(ctx context.Context, id string) error {
+	if id == t.key.Session {
+		return nil
 	}
+	s, err := session.Get(ctx, t.tx, id)
+	if err != nil || s.Root == t.key.Session {
+		return err
+	}
+	head, err := t.w.ledger.Head(ctx, t.tx)
+	if err != nil {
+		return err
+	}
+	return session.Adopt(ctx, t.tx, s, t.key.Session, head.Seq)
 }
 
 func (t *turn) shareHistory(ctx context.Context) error {
-	head, err := t.ledgerHead(ctx)()
+	head, err := t.w.ledger.Head(ctx, t.tx)
 	if err != nil {
 		return err
 	}
 	for _, heir := range t.sessions {
 		for _, other := range t.sessions {
-			from := t.state
-			if from.ID = other; other == heir {
+			if other == heir {
 				continue
 			}
-			if err := session.Inherit(ctx, t.tx, heir, from, head); err != nil {
+			from := t.state
+			from.ID = other
+			if err := session.Inherit(ctx, t.tx, heir, from, head.Seq); err != nil {
 				return err
 			}
 		}
