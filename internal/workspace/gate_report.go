@@ -177,6 +177,10 @@ func (p *Person) Replay(ctx context.Context, text []byte, since time.Time) (Repl
 	if err != nil {
 		return Replay{}, InvalidRequest(err)
 	}
+	deployed, err := p.w.in.Skills(ctx)
+	if err != nil {
+		return Replay{}, err
+	}
 	replay := Replay{Changes: []ReplayChange{}}
 	err = p.w.db.Read(ctx, func(q db.Querier) error {
 		return lock.EachSince(ctx, q, since, func(past lock.Decision, inputs lock.Inputs) {
@@ -190,7 +194,7 @@ func (p *Person) Replay(ctx context.Context, text []byte, since time.Time) (Repl
 				label = provenance.Outside(past.Source)
 			}
 			plan := gate.Read(policy, *inputs.Call)
-			d := plan.Decide(label, gate.Known{Guarded: p.w.guarded(), Marks: inputs.Marks})
+			d := plan.Decide(label, gate.Known{Guarded: p.w.guarded(), Skills: deployed.Folders, Marks: inputs.Marks})
 			sameAction := past.Class == gate.ClassRisk && d.Class == gate.ClassRisk && d.Action == past.Action
 			if d.Ruled != inputs.Ruled && !sameAction {
 				replay.Changes = append(replay.Changes, ReplayChange{past, callTitle(plan), inputs.Ruled, d.Ruled, d.Reason})

@@ -163,6 +163,35 @@ func TestAWriteToMemoryIsKeptWhole(t *testing.T) {
 	wantRefusalSaying(t, err, Invalid, "cannot be widened")
 }
 
+func TestAHeldCallsTitleIsOneLineOfText(t *testing.T) {
+	f := newFixture(t)
+	agent := f.tainted(f.agent(NewKey{Name: "triage"}))
+	for text, want := range map[string]string{
+		`a\u0000b\nc`:                  "post: text=a b c",
+		strings.Repeat(" ", 948) + "è": "post: text= è",
+		strings.Repeat("è", 200):       "post: text=" + strings.Repeat("è", 109) + "…",
+	} {
+		held := f.wantVerdict(agent, toolCall("post", `{"text": "`+text+`"}`), gate.Review)
+		if title := must(f.owner.Item(t.Context(), held.ID))(t).Title; title != want {
+			t.Errorf("%q, want %q", title, want)
+		}
+	}
+}
+
+func TestAKeyHoldsOnlySoManyCalls(t *testing.T) {
+	f := newFixture(t)
+	agent := f.tainted(f.agent(NewKey{Name: "triage"}))
+	post := func(n int) gate.Call { return toolCall("post", fmt.Sprintf(`{"n": %d}`, n)) }
+	for n := range lock.MaxWaiting {
+		f.wantVerdict(agent, post(n), gate.Review)
+	}
+	if checked := f.wantVerdict(agent, post(lock.MaxWaiting), gate.Block); !strings.Contains(checked.Reason, "Too many") {
+		t.Error(checked.Reason)
+	}
+	noError(t, f.owner.Reject(t.Context(), f.wantVerdict(agent, post(0), gate.Review).ID, ""))
+	f.wantVerdict(agent, post(lock.MaxWaiting), gate.Review)
+}
+
 func TestOnlyARuntimeMaySayThatAPersonIsPresent(t *testing.T) {
 	f, push := newFixture(t), gate.Bash("git push")
 	push.Attended = true

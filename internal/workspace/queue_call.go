@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"chiusa/gate"
 	"chiusa/internal/alert"
@@ -68,11 +69,12 @@ func callTitle(plan *gate.Plan) string {
 	for _, arg := range args {
 		words = append(words, arg.Name+"="+arg.Text)
 	}
-	title := strings.Join(words, " ")
-	if title = strings.Join(strings.Fields(title[:min(len(title), 8*width)]), " "); len([]rune(title)) > width {
-		return string([]rune(title)[:width]) + "…"
+	// No database takes a NUL in text.
+	title := []rune(strings.Join(strings.FieldsFunc(strings.Join(words, " "), func(r rune) bool { return r == 0 || unicode.IsSpace(r) }), " "))
+	if len(title) > width {
+		return string(title[:width]) + "…"
 	}
-	return title
+	return string(title)
 }
 
 // CallView is a held call. All its text is the agent's, but for the findings'
