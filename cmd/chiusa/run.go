@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,9 +22,14 @@ import (
 // runCmd takes nothing from the environment: the gate allows it by its command
 // line, so that must say all that it can write.
 type runCmd struct {
-	Scratch string   `type:"path" placeholder:"DIR" help:"The one folder that it can write (default: /tmp/chiusa-scratch)."`
-	Command []string `arg:"" passthrough:"partial" help:"The command and its arguments, after --."`
+	Scratch string        `type:"path" placeholder:"DIR" help:"The one folder that it can write (default: /tmp/chiusa-scratch)."`
+	Timeout time.Duration `default:"10m" help:"End it after this long."`
+	Memory  uint32        `default:"4096" placeholder:"MIB" help:"The most memory that each of its processes may take (default: 4096)."`
+	Command []string      `arg:"" passthrough:"partial" help:"The command and its arguments, after --."`
 }
+
+// leastRunMemory is what this process needs itself, in MiB.
+const leastRunMemory = 512
 
 // Run exits as the command does. It never honours --no-sandbox: the gate lets
 // this command through because it is confined.
@@ -33,20 +41,29 @@ func (c *runCmd) Run(ctx context.Context, out *console, g *globals) error {
 	if len(args) == 0 {
 		return errors.New("there is no command to run; use 'chiusa run -- COMMAND'")
 	}
-	jail := sandbox.Jail{Scratch: c.Scratch, Hidden: []string{g.Data, kong.ExpandPath(defaultData())}}
-	if jail.Scratch == "" {
-		jail.Scratch = gate.DefaultScratch
+	if c.Timeout <= 0 || c.Memory < leastRunMemory {
+		return fmt.Errorf("--timeout must be above zero, and --memory at least %d", leastRunMemory)
+	}
+	jail := sandbox.Jail{
+		Scratch: cmp.Or(c.Scratch, gate.DefaultScratch), Hidden: []string{g.Data, kong.ExpandPath(defaultData())},
+		Memory: uint64(c.Memory) << 20, CPU: c.Timeout * time.Duration(runtime.NumCPU()),
 	}
 	// --data must not uncover the usual directory.
 	if dir := os.Getenv("CHIUSA_DATA"); dir != "" {
 		jail.Hidden = append(jail.Hidden, kong.ExpandPath(dir))
 	}
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = out.in, out.data, out.notes
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "CHIUSA_") })
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
 
 	err := jail.Run(cmd)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		out.note("chiusa: the command was ended after %v; --timeout gives it longer", c.Timeout)
+		return exitStatus(124) // as timeout(1) does
+	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 			return exitStatus(128 + int(status.Signal()))

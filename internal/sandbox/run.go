@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // A Jail says what a command may touch. It has no network in any case.
@@ -16,7 +17,19 @@ type Jail struct {
 	// Hidden are folders whose files it cannot read. It can read all others
 	// that its user can.
 	Hidden []string
+	// Memory is the most bytes, and CPU the most processor time, that each of its
+	// processes may take. Zero stands for the defaults below.
+	Memory uint64
+	CPU    time.Duration
 }
+
+// What a jailed command may use.
+const (
+	defaultJailMemory = 4 << 30
+	defaultJailTime   = 10 * time.Minute
+	maxJailFile       = 2 << 30
+	maxJailThreads    = 1024
+)
 
 // resolved returns the jail with absolute paths that have no symbolic links.
 func (j Jail) resolved() (Jail, error) {
@@ -31,7 +44,7 @@ func (j Jail) resolved() (Jail, error) {
 	if err != nil {
 		return j, err
 	}
-	resolved := Jail{Scratch: scratch}
+	resolved := Jail{Scratch: scratch, Memory: j.Memory, CPU: j.CPU}
 	for _, folder := range j.Hidden {
 		if folder, err = realPath(folder); err != nil {
 			return j, err

@@ -21,7 +21,8 @@ import (
 // owner and time that neither can judge. It needs no privilege and no namespace.
 //
 // It is for a process that does nothing else: it marks every descriptor
-// close-on-exec and makes the process undumpable.
+// close-on-exec, makes the process undumpable and puts it under the jail's limits.
+// No process of the command's outlives it.
 func (j Jail) Run(cmd *exec.Cmd) error {
 	j, err := j.resolved()
 	if err != nil {
@@ -33,6 +34,11 @@ func (j Jail) Run(cmd *exec.Cmd) error {
 	}
 	defer unix.Close(ruleset)
 	cmd.Env = append(cmd.Environ(), "TMPDIR="+j.Scratch, "XDG_CACHE_HOME="+filepath.Join(j.Scratch, ".cache"))
+
+	if err := j.limitSelf(); err != nil {
+		return err
+	}
+	defer endStrays(children())
 
 	// One thread confines itself and starts the command, which inherits that.
 	// It is never unlocked, so it ends with its goroutine.
@@ -50,6 +56,7 @@ func (j Jail) Run(cmd *exec.Cmd) error {
 	if err := <-started; err != nil {
 		return err
 	}
+	keepSpareThreads(cmd.Process.Pid)
 	go supervise(listener, j.Scratch)
 	return cmd.Wait()
 }
