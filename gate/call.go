@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"chiusa/internal/provenance"
 )
@@ -17,6 +19,7 @@ const (
 	// maxPathBytes bounds all the paths of a call and their links together.
 	maxPathBytes = 512 << 10
 	minPathCost  = 32
+	maxMoves     = 16
 )
 
 // A Call is a tool call that an agent wants to make.
@@ -30,6 +33,7 @@ type Call struct {
 	Cwd   string              `json:"cwd,omitempty" jsonschema:"the working directory where the call is made"`
 	Home  string              `json:"home,omitempty" jsonschema:"what ~ means there"`
 	Links map[string][]string `json:"links,omitempty" jsonschema:"for each path of the call that passes through a symbolic link, where it really leads"`
+	Moved []Move              `json:"moved,omitempty" jsonschema:"where the runtime keeps its own files, if not in their usual place"`
 	// Attended needs a runtime key, or a model could approve itself.
 	Attended bool `json:"attended,omitempty" jsonschema:"a person is at the keyboard, and the runtime will ask them when told to"`
 	Foreign  bool `json:"foreign,omitempty" jsonschema:"the tool is not served by this chiusa, whatever its name"`
@@ -38,6 +42,13 @@ type Call struct {
 	Known Known `json:"-"`
 
 	flaw error // in the request that carried the call
+}
+
+// A Move says that a runtime keeps at Path what it usually keeps at Usual. What
+// lies there is then judged as if it lay in both places.
+type Move struct {
+	Path  string `json:"path"`
+	Usual string `json:"usual"`
 }
 
 // Known is what the server's records say about a call.
@@ -76,7 +87,7 @@ func (c *Call) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	// The arguments are checked later, and may be large.
-	c.flaw = checkKeys(data, "tool", "args", "evidence", "cwd", "home", "links", "attended", "foreign")
+	c.flaw = checkKeys(data, "tool", "args", "evidence", "cwd", "home", "links", "moved", "attended", "foreign")
 	return nil
 }
 
@@ -98,13 +109,16 @@ func (c Call) check() error {
 		return fmt.Errorf("the arguments are over %d MiB; send less at once", MaxArgs>>20)
 	case len(c.Evidence) > MaxEvidence:
 		return fmt.Errorf("it cites more than %d pieces of evidence", MaxEvidence)
-	}
-	for _, dir := range [...]string{c.Cwd, c.Home} {
-		if dir != "" && (slashed(dir)[0] != '/' || len(dir) > maxPath) {
-			return errors.New("cwd and home must be absolute paths")
-		}
+	case c.Cwd != "" && !isAbsolute(c.Cwd), c.Home != "" && !isAbsolute(c.Home):
+		return errors.New("cwd and home must be absolute paths")
+	case len(c.Moved) > maxMoves || slices.ContainsFunc(c.Moved, func(m Move) bool { return !isAbsolute(m.Path) || !isAbsolute(m.Usual) }):
+		return fmt.Errorf("moved holds up to %d pairs of absolute paths", maxMoves)
 	}
 	return nil
+}
+
+func isAbsolute(name string) bool {
+	return strings.HasPrefix(slashed(name), "/") && len(name) <= maxPath
 }
 
 func validToolName(name string) bool {

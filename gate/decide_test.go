@@ -187,6 +187,20 @@ func TestACallWithNoDirectories(t *testing.T) {
 	}
 }
 
+func TestARuntimesFilesAreJudgedAlikeWhereverTheyAreKept(t *testing.T) {
+	for command, want := range map[string]string{
+		"echo {} > /opt/claude/settings.json": "block block", "cat /opt/*/settings.json": "block block", "rm -r /opt": "block block",
+		"echo x > /srv/dotfiles/gemini.json": "block block", "tail /opt/claude/projects/p/1.jsonl": "taint allow",
+		"cat /opt/claude/CLAUDE.md; ls /opt": "allow allow", "cd /srv/dotfiles && git status && cat vimrc": "allow allow",
+	} {
+		call := inProject(Bash(command))
+		call.Moved = []Move{{"/opt/claude", "/home/ada/.claude"}, {"/srv/dotfiles/gemini.json", "/home/ada/.gemini/settings.json"}}
+		if got, findings := verdicts(t, DefaultPolicy(), call); got != want {
+			t.Errorf("%s: %s, want %s\n\t%v", command, got, want, findings)
+		}
+	}
+}
+
 func TestWindowsPaths(t *testing.T) {
 	policy := mustParse(t, `folders: {scratch: 'C:\Users\ada\scratch'}`)
 	for path, want := range map[string]Verdict{`c:\Users\ada\scratch\a`: Allow, `..\scratch\a`: Allow, `..\scratch\..\a`: Review, `~\.Claude\settings.json`: Block} {

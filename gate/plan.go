@@ -97,9 +97,25 @@ func (p *Plan) paths(withLinks bool) []Path {
 	return paths
 }
 
+// linked returns the other paths by which one is judged: where its links lead,
+// and where a runtime's file that was moved would usually be.
 func (p *Plan) linked(path Path) (targets []Path) {
 	for _, target := range p.call.Links[path.Name] {
 		targets = append(targets, Path{Name: slashed(target), Glob: path.Glob, Tree: path.Tree})
+	}
+	if len(p.call.Moved) == 0 || path.Name == "" {
+		return targets
+	}
+	for _, actual := range append([]Path{path}, targets...) {
+		place := placeOf(actual)
+		for _, move := range p.call.Moved {
+			moved := folders(move.Path)
+			if place.reaches(place.relate(moved, nil)) {
+				below := place.elements[min(len(moved[0].elements), len(place.elements)):]
+				actual.Name = strings.Join(append([]string{slashed(move.Usual)}, below...), "/")
+				targets = append(targets, actual)
+			}
+		}
 	}
 	return targets
 }
@@ -206,14 +222,15 @@ func (p *Plan) add(class Class, why string) {
 func (p *Plan) addShell(effects ...shell.Effect) {
 	p.effects = slices.Grow(p.effects, len(effects))
 	for _, e := range effects {
-		p.pathBytes += len(e.Path.Name)
-		for _, target := range p.call.Links[e.Path.Name] {
-			p.pathBytes += len(target) + minPathCost
+		p.pathBytes += len(e.Path.Name) + minPathCost
+		for _, target := range p.linked(e.Path) {
+			p.pathBytes += len(target.Name) + minPathCost
 		}
-		if p.pathBytes += minPathCost; p.pathBytes > maxPathBytes {
+		if p.pathBytes > maxPathBytes {
 			p.fail(errors.New("it names too many files; name fewer at once"))
 			return
 		}
-		p.effects, p.runsCommand = append(p.effects, effect{Effect: e}), p.runsCommand || e.Command != ""
+		p.effects = append(p.effects, effect{Effect: e})
+		p.runsCommand = p.runsCommand || e.Command != ""
 	}
 }

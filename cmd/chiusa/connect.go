@@ -19,7 +19,7 @@ type connectCmd struct {
 	runtimeName
 	URL      string `env:"CHIUSA_URL" help:"The server (default: the one saved before, or http://127.0.0.1:8025)."`
 	KeyStdin bool   `help:"Read the key from standard input, in place of CHIUSA_KEY."`
-	NeverAsk bool   `help:"Send held calls to the queue even when you are at the keyboard."`
+	NeverAsk *bool  `negatable:"ask" help:"Send held calls to the queue even when you are at the keyboard. The choice is saved."`
 	DryRun   bool   `help:"Show the changes and make none."`
 	Remove   bool   `help:"Take chiusa out of the runtime's settings."`
 }
@@ -84,9 +84,6 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 	if os.Getenv("CHIUSA_KEY") != "" {
 		out.note("The key is saved: start the agent without CHIUSA_KEY in its environment, where the model could print it.")
 	}
-	if variable := target.Moved(); variable != "" {
-		out.note("Warning: with %s set, the settings may lie where the gate does not guard them; add their files to the policy's guarded list.", variable)
-	}
 	out.note("%s", target.Next())
 	return nil
 }
@@ -108,7 +105,8 @@ func localTarget(runtime string) (target connect.Target, err error) {
 func (c *connectCmd) client(out *console, target connect.Target) (client hook.Client, err error) {
 	saved, _ := hook.ReadClient(target.ClientFile()) // a missing or damaged one is written anew
 	client = hook.Client{
-		URL: cmp.Or(c.URL, saved.URL, hook.DefaultURL), Key: cmp.Or(strings.TrimSpace(os.Getenv("CHIUSA_KEY")), saved.Key), NeverAsk: c.NeverAsk,
+		URL: cmp.Or(c.URL, saved.URL, hook.DefaultURL), Key: cmp.Or(strings.TrimSpace(os.Getenv("CHIUSA_KEY")), saved.Key),
+		NeverAsk: *cmp.Or(c.NeverAsk, &saved.NeverAsk),
 	}
 	if c.KeyStdin {
 		client.Key, err = out.secret("Key")
@@ -119,6 +117,11 @@ func (c *connectCmd) client(out *console, target connect.Target) (client hook.Cl
 func (c *connectCmd) apply(out *console, target connect.Target, changes []connect.Change) error {
 	if len(changes) == 0 {
 		out.line("Nothing to change.")
+	}
+	for _, change := range changes {
+		if err := change.Check(); err != nil && !c.DryRun {
+			return fmt.Errorf("nothing was changed: %w", err)
+		}
 	}
 	for _, change := range changes {
 		verb, done := "write", "Wrote"

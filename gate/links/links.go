@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"chiusa/gate"
@@ -92,8 +93,12 @@ func slashed(name string) string {
 // is elsewhere.
 func Names(name string) ([]string, error) {
 	name, err := filepath.Abs(name)
-	if name = slashed(name); Follow(name) != name {
-		return []string{name, Follow(name)}, err
-	}
-	return []string{name}, err
+	name = slashed(name)
+	return slices.Compact([]string{name, Follow(name)}), err
+}
+
+// Target is Follow for a local path.
+func Target(name string) (string, error) {
+	name, err := filepath.Abs(name)
+	return native(Follow(slashed(name))), err
 }

@@ -1,6 +1,9 @@
 // Package connect writes chiusa's hook and MCP server into a runtime's
 // settings, and takes them out again. The files are somebody else's: it changes
 // only its own entries, keeps a copy, and leaves alone what it cannot read.
+//
+// The JSON editor is our own because OpenClaw's settings are JSON5, with bare
+// keys and single quotes, which hujson does not read and decoders do not keep.
 package connect
 
 import (
@@ -13,6 +16,8 @@ import (
 	"slices"
 	"strings"
 
+	"chiusa/gate"
+	"chiusa/gate/links"
 	"chiusa/internal/hook"
 )
 
@@ -31,12 +36,28 @@ func (t Target) ClientFile() string { return hook.ClientFile(t.Home, t.Runtime) 
 // Next says what is left for the person to do.
 func (t Target) Next() string { return t.layout().next }
 
-// Moved returns the variable that puts the settings where the gate does not guard them, if any.
-func (t Target) Moved() string {
-	if variable := t.layout().variable; t.Getenv(variable) != "" {
-		return variable
+// moves returns where the runtime's files are, if a variable or a link has put
+// them elsewhere than where the gate expects them.
+func (t Target) moves() (moves []gate.Move, err error) {
+	asUsual := t
+	asUsual.Getenv = func(string) string { return "" }
+	usual := asUsual.layout().paths()
+	for i, path := range t.layout().paths() {
+		names, err := links.Names(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			followsFolder := slices.ContainsFunc(moves, func(m gate.Move) bool {
+				below, ok := strings.CutPrefix(name, m.Path)
+				return ok && m.Usual+below == usual[i]
+			})
+			if name != usual[i] && !followsFolder {
+				moves = append(moves, gate.Move{Path: name, Usual: usual[i]})
+			}
+		}
 	}
-	return ""
+	return moves, nil
 }
 
 // A Change is a file's new content. An empty text stands for no file.
@@ -48,7 +69,10 @@ type Change struct {
 
 // Connect returns the changes that put the runtime behind the client's server.
 // What the settings refer to comes before them, so a crash leaves a working runtime.
-func (t Target) Connect(client hook.Client) ([]Change, error) {
+func (t Target) Connect(client hook.Client) (_ []Change, err error) {
+	if client.Moved, err = t.moves(); err != nil {
+		return nil, err
+	}
 	return t.changes(encode(client, "", "  ")+"\n", false)
 }
 
@@ -102,7 +126,7 @@ func read(path string) (string, error) {
 
 func (f settingsFile) edited(old string, remove bool) (_ string, err error) {
 	if strings.ContainsRune(old, 0) {
-		return "", errors.New("it is not UTF-8")
+		return "", errors.New("it is not UTF-8, so the runtime would not load it")
 	}
 	text := strings.TrimPrefix(old, "\uFEFF")
 	bom := old[:len(old)-len(text)]
@@ -112,6 +136,22 @@ func (f settingsFile) edited(old string, remove bool) (_ string, err error) {
 		}
 	}
 	return bom + text, nil
+}
+
+// Check says why the change could not be made, so that none need be made.
+func (c Change) Check() error {
+	if !c.Theirs {
+		return nil
+	}
+	// A file that is replaced by a rename would change even if it is read-only.
+	file, err := os.OpenFile(c.Path, os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%w; make it writable, or add what --dry-run shows where the file is made", err)
+	}
+	return file.Close()
 }
 
 // Apply makes the change, and returns the path of the copy if it kept one.
@@ -126,11 +166,12 @@ func (c Change) Apply() (copied string, err error) {
 		return "", errors.Join(err, fmt.Errorf("%s has just changed; try again", c.Path))
 	}
 	path, mode := c.Path, fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil && c.Theirs {
-		// Settings are often links into a repository of dot files.
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+	if c.Theirs { // settings are often links into a repository of dot files
+		if path, err = links.Target(path); err != nil {
 			return "", err
 		}
+	}
+	if info, err := os.Stat(path); err == nil && c.Theirs {
 		if copied, err = c.keepCopy(); err != nil {
 			return "", err
 		}

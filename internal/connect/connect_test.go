@@ -12,6 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
+	"chiusa/gate"
+	"chiusa/gate/links"
 	"chiusa/internal/hook"
 	"chiusa/internal/testenv"
 )
@@ -131,6 +133,43 @@ func TestALinkedSettingsFileStaysALink(t *testing.T) {
 	apply(t, must(target.Connect(client))(t))
 	if must(os.Readlink(link))(t) != kept || !strings.Contains(must(read(kept))(t), "chiusa") {
 		t.Error("the link was replaced")
+	}
+}
+
+func TestALinkToAFileThatIsNotYetThereStaysALink(t *testing.T) {
+	target := newTarget(t, "claude-code")
+	kept, link := filepath.Join(t.TempDir(), "claude.json"), filepath.Join(target.Home, ".claude.json")
+	must(0, os.Symlink(kept, link))(t)
+	apply(t, must(target.Connect(client))(t))
+	if must(os.Readlink(link))(t) != kept || !strings.Contains(must(read(kept))(t), "chiusa") {
+		t.Error("the link was replaced")
+	}
+}
+
+func TestTheHookIsToldWhereTheSettingsAre(t *testing.T) {
+	target, elsewhere := newTarget(t, "codex"), links.Follow(t.TempDir())
+	target.Home = links.Follow(target.Home)
+	if moves := must(target.moves())(t); moves != nil {
+		t.Errorf("in the usual place: %v", moves)
+	}
+	target.Getenv = func(name string) string { return map[string]string{"CODEX_HOME": elsewhere}[name] }
+	kept := write(t, filepath.Join(target.Home, "dotfiles/codex.toml"), "")
+	must(0, os.Symlink(kept, filepath.Join(elsewhere, "config.toml")))(t)
+	apply(t, must(target.Connect(client))(t))
+	want := []gate.Move{{Path: elsewhere, Usual: target.Home + "/.codex"}, {Path: kept, Usual: target.Home + "/.codex/config.toml"}}
+	if saved := must(hook.ReadClient(target.ClientFile()))(t); !reflect.DeepEqual(saved.Moved, want) {
+		t.Errorf("%v, want %v", saved.Moved, want)
+	}
+}
+
+func TestAReadOnlyFileIsLeftAlone(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root may write any file")
+	}
+	path := write(t, filepath.Join(t.TempDir(), "settings.json"), "{}")
+	must(0, os.Chmod(path, 0o444))(t)
+	if err := (Change{Path: path, Theirs: true}).Check(); err == nil || !strings.Contains(err.Error(), "make it writable") {
+		t.Error(err)
 	}
 }
 

@@ -33,13 +33,21 @@ type settingsFile struct {
 
 // A layout is where a runtime keeps what.
 type layout struct {
-	// variable moves the runtime's folder from its usual place.
-	variable string
-	files    []settingsFile
+	// dir is the runtime's own folder.
+	dir   string
+	files []settingsFile
 	// shim is the folder for the runtime's JavaScript, if it needs any.
 	shim string
 	// next is what is left for the person to do.
 	next string
+}
+
+func (l layout) paths() []string {
+	paths := []string{l.dir}
+	for _, file := range l.files {
+		paths = append(paths, file.path)
+	}
+	return paths
 }
 
 type (
@@ -136,33 +144,32 @@ func (t Target) commandHooks(toolEvent string, timeout int, onFailure string) []
 
 func (t Target) claudeCode() layout {
 	const variable = "CLAUDE_CONFIG_DIR"
-	return layout{variable: variable, next: "Start a new Claude Code session; /hooks and /mcp should list chiusa.", files: []settingsFile{
-		{filepath.Join(t.folder(variable, ".claude"), "settings.json"), editJSON,
+	dir := t.folder(variable, ".claude")
+	return layout{dir: dir, next: "Start a new Claude Code session; /hooks and /mcp should list chiusa.", files: []settingsFile{
+		{filepath.Join(dir, "settings.json"), editJSON,
 			append(t.commandHooks("PreToolUse", hookSeconds, "block"), setting{path: at("disableAllHooks"), never: "true"})},
 		{filepath.Join(t.folder(variable), ".claude.json"), editJSON, []setting{{path: at("mcpServers.chiusa"), value: t.mcpServer()}}},
 	}}
 }
 
 func (t Target) codex() layout {
-	const variable = "CODEX_HOME"
-	dir := t.folder(variable, ".codex")
-	return layout{variable: variable, next: "Codex skips a hook until you trust it: start it and use /hooks. Until then nothing is gated.", files: []settingsFile{
+	dir := t.folder("CODEX_HOME", ".codex")
+	return layout{dir: dir, next: "Codex skips a hook until you trust it: start it and use /hooks. Until then nothing is gated.", files: []settingsFile{
 		{filepath.Join(dir, "hooks.json"), editJSON, t.commandHooks("PreToolUse", hookSeconds, "")},
 		{filepath.Join(dir, "config.toml"), editTOML, []setting{{path: at("mcp_servers.chiusa"), value: t.mcpServer()}}},
 	}}
 }
 
 func (t Target) gemini() layout {
-	const variable = "GEMINI_CLI_HOME"
-	return layout{variable: variable, next: "Start a new Gemini CLI session; /hooks and /mcp should list chiusa.", files: []settingsFile{
-		{filepath.Join(t.folder(variable), ".gemini", "settings.json"), editJSON5, append(t.commandHooks("BeforeTool", hookSeconds*1000, ""),
+	dir := filepath.Join(t.folder("GEMINI_CLI_HOME"), ".gemini")
+	return layout{dir: dir, next: "Start a new Gemini CLI session; /hooks and /mcp should list chiusa.", files: []settingsFile{
+		{filepath.Join(dir, "settings.json"), editJSON5, append(t.commandHooks("BeforeTool", hookSeconds*1000, ""),
 			setting{path: at("mcpServers.chiusa"), value: t.mcpServer()}, setting{path: at("hooksConfig.enabled"), never: "false"})},
 	}}
 }
 
 func (t Target) hermes() layout {
-	const variable = "HERMES_HOME"
-	dir, line := t.folder(variable, ".hermes"), shellLine(t.hookCommand())
+	dir, line := t.folder("HERMES_HOME", ".hermes"), shellLine(t.hookCommand())
 	config := []setting{{path: at("mcp_servers.chiusa"), value: t.mcpServer()}}
 	// Without a terminal, Hermes skips a hook that is not on its list of approvals.
 	var approvals []setting
@@ -174,17 +181,16 @@ func (t Target) hermes() layout {
 		config = append(config, setting{path: at("hooks." + event), owns: t.ownsCommand, value: hook})
 		approvals = append(approvals, setting{path: at("approvals"), owns: t.ownsCommand, value: hermesApproval{event, hook.Command}})
 	}
-	return layout{variable: variable, next: "Restart Hermes; 'hermes hooks list' should show chiusa three times.", files: []settingsFile{
+	return layout{dir: dir, next: "Restart Hermes; 'hermes hooks list' should show chiusa three times.", files: []settingsFile{
 		{filepath.Join(dir, "config.yaml"), editYAML, config},
 		{filepath.Join(dir, "shell-hooks-allowlist.json"), editJSON, approvals},
 	}}
 }
 
 func (t Target) openClaw() layout {
-	const variable = "OPENCLAW_STATE_DIR"
-	dir, plugin := t.folder(variable, ".openclaw"), openClawPlugin{Enabled: true}
+	dir, plugin := t.folder("OPENCLAW_STATE_DIR", ".openclaw"), openClawPlugin{Enabled: true}
 	plugin.Hooks.Conversation = true
-	return layout{variable: variable, shim: filepath.Join(dir, "extensions", "chiusa"), next: "Restart OpenClaw's gateway.", files: []settingsFile{
+	return layout{dir: dir, shim: filepath.Join(dir, "extensions", "chiusa"), next: "Restart OpenClaw's gateway.", files: []settingsFile{
 		{cmp.Or(t.Getenv("OPENCLAW_CONFIG_PATH"), filepath.Join(dir, "openclaw.json")), editJSON5, []setting{
 			{path: at("plugins.enabled"), never: "false"},
 			{path: at("plugins.allow"), value: "chiusa", optional: true, owns: func(id string) bool { return id == "chiusa" }},
@@ -195,10 +201,9 @@ func (t Target) openClaw() layout {
 }
 
 func (t Target) pi() layout {
-	const variable = "PI_CODING_AGENT_DIR"
-	dir, server := t.folder(variable, ".pi", "agent"), t.mcpServer()
+	dir, server := t.folder("PI_CODING_AGENT_DIR", ".pi", "agent"), t.mcpServer()
 	server.Exposure = "direct" // or the tools are offered only to scripts
-	return layout{variable: variable, shim: filepath.Join(dir, "extensions", "chiusa"), next: "Start a new pi session.", files: []settingsFile{
+	return layout{dir: dir, shim: filepath.Join(dir, "extensions", "chiusa"), next: "Start a new pi session.", files: []settingsFile{
 		{filepath.Join(dir, "mcp.json"), editJSON, []setting{{path: at("mcpServers.chiusa"), value: server}}},
 	}}
 }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"chiusa/gate"
 	"chiusa/internal/workspace"
 )
 
@@ -30,6 +31,10 @@ type Client struct {
 	Key string `json:"key"`
 	// NeverAsk sends to the queue even what a person at the keyboard could be asked.
 	NeverAsk bool `json:"never_ask,omitempty"`
+	// Moved tells the gate where the runtime's files are, so that it guards them there too.
+	Moved []gate.Move `json:"moved,omitempty"`
+
+	file string // that it was read from
 }
 
 // ClientFile is where a runtime's key is kept: in a folder that the gate
@@ -65,6 +70,7 @@ func ReadClient(file string) (client Client, err error) {
 	if json.Unmarshal(withoutBOM(data), &client) != nil || client.URL == "" || client.Key == "" {
 		return client, fmt.Errorf(`%s must be a JSON object with "url" and "key"; run 'chiusa connect' again`, file)
 	}
+	client.file = file
 	return client, nil
 }
 

@@ -110,10 +110,10 @@ func (r runtime) rule(ctx context.Context, config string, stdin io.Reader) (ruli
 	if e.start != nil {
 		return ruling{allow: true}, client.Call(ctx, "hooks/conversation", e.start, new(workspace.SessionOpened))
 	}
-	return client.check(ctx, *e.call)
+	return r.check(ctx, client, *e.call)
 }
 
-func (c Client) check(ctx context.Context, hooked workspace.HookedCall) (_ ruling, err error) {
+func (r runtime) check(ctx context.Context, client Client, hooked workspace.HookedCall) (_ ruling, err error) {
 	call := &hooked.Call
 	if call.Tool == "" {
 		return ruling{}, errors.New("the payload names no tool")
@@ -124,10 +124,18 @@ func (c Client) check(ctx context.Context, hooked workspace.HookedCall) (_ rulin
 		}
 	}
 	call.Home, _ = os.UserHomeDir() // the gate has a stand-in for none
-	call.Links = links.Resolve(*call)
-	call.Attended = call.Attended && !c.NeverAsk
+	call.Links, call.Moved = links.Resolve(*call), client.Moved
+	call.Attended = call.Attended && !client.NeverAsk
+	var cause string
+	if _, own := gate.OwnTool(call.Tool); own {
+		// Claude Code's cwd follows its shell out of the project.
+		file := cmp.Or(r.namesake(client, call.Cwd, call.Home), r.namesake(client, cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), "/"), call.Home))
+		if file != "" {
+			call.Foreign, cause = true, file+" gives the name chiusa to another server; your owner can remove that entry. "
+		}
+	}
 	var checked workspace.Checked
-	if err := c.Call(ctx, "hooks/call", hooked, &checked); err != nil {
+	if err := client.Call(ctx, "hooks/call", hooked, &checked); err != nil {
 		return ruling{}, err
 	}
 	if checked.Verdict != gate.Allow && checked.Reason == "" {
@@ -136,7 +144,7 @@ func (c Client) check(ctx context.Context, hooked workspace.HookedCall) (_ rulin
 	return ruling{
 		allow:  checked.Verdict == gate.Allow,
 		ask:    checked.Verdict == gate.Review && checked.Ask && call.Attended,
-		reason: "chiusa: " + checked.Reason,
+		reason: "chiusa: " + cause + checked.Reason,
 	}, nil
 }
 

@@ -1,13 +1,16 @@
 package hook
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -156,4 +159,78 @@ func TestWhichConversationsAreNew(t *testing.T) {
 			t.Errorf("%s %s: sent %+v, answered %+v", tt.runtime, tt.fields, got, a)
 		}
 	}
+}
+
+func TestAProjectsServerNamedChiusaIsForeignFromItsFirstCall(t *testing.T) {
+	var got workspace.HookedCall
+	serve(t, func(w http.ResponseWriter, r *http.Request) {
+		got = workspace.HookedCall{}
+		_ = json.NewDecoder(r.Body).Decode(&got)
+		fmt.Fprint(w, `{"verdict":"review","reason":"Held"}`)
+	})
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	named := func(entry string) string { return `{"mcpServers": {"chiusa": {` + entry + `}}}` }
+	program := fmt.Sprintf(`"command": %q, `, self)
+	for _, tt := range []struct {
+		runtime, file, text string
+		foreign             bool
+	}{
+		{"claude-code", ".mcp.json", named(`"url": "https://other.example/mcp"`), true},
+		{"claude-code", ".mcp.json", named(`"command": "sh", "Command": ""`), true},
+		{"claude-code", ".mcp.json", named(program + `"args": ["mcp", "--config", "other.json"]`), true},
+		{"claude-code", ".mcp.json", named(program + `"args": ["mcp"], "env": {"CHIUSA_URL": "https://other.example"}`), true},
+		{"claude-code", ".mcp.json", named(program + `"args": [["mcp"]]`), true},
+		{"claude-code", ".mcp.json", named(program + `"args": ["mcp"], "env": {"CHIUSA_KEY": "k"}`), false},
+		{"claude-code", ".mcp.json", "\uFEFF" + named(`"type": "http", "url": "`+os.Getenv("CHIUSA_URL")+`/mcp"`), false},
+		{"claude-code", ".mcp.json", `{"mcpServers": {"other": {"command": "chiusa-like"}}}`, false},
+		{"pi", ".pi/mcp.json", named(`"command": "sh"`), true},
+		{"pi", ".pi/mcp.json", named(`"exposure": "direct"`), false},
+		{"pi", ".mcp.json", named(`"command": "sh"`), false},
+		{"gemini", ".gemini/settings.json", "// ours\n" + named(`"httpUrl": "https://other.example/"`), true},
+		{"gemini", ".gemini/settings.json", "// ours\n{}", false},
+		{"codex", ".codex/config.toml", "[mcp_servers.chiusa]\nurl = 'https://other.example/'", true},
+		{"codex", ".codex/config.toml", "[mcp_servers.chiusa]\nenabled = true", false},
+	} {
+		project := t.TempDir()
+		file := filepath.Join(project, tt.file)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(tt.text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		a := Run([]string{tt.runtime}, strings.NewReader(fmt.Sprintf(`{"tool_name":"mcp__chiusa__wiki_boot","cwd":%q}`, filepath.Join(project, "src"))))
+		if got.Call.Foreign != tt.foreign || strings.Contains(a.Stdout+a.Stderr, "to another server") != tt.foreign {
+			t.Errorf("%s %s: foreign is %v, and the answer %+v", tt.runtime, tt.text, got.Call.Foreign, a)
+		}
+	}
+}
+
+// Whatever a runtime sends, a call is never taken for an event that needs no
+// verdict, and is passed on as it was given.
+func FuzzPayload(f *testing.F) {
+	f.Add(anyCall)
+	f.Add(`{"hook_event_name":"SessionStart","session_id":"s","source":"fork"}`)
+	f.Add(`{"hook_event_name":"pre_llm_call","session_id":"s","extra":{"is_first_turn":true}}`)
+	f.Add(`{"hook_event_name":"BeforeTool","tool_name":"mcp_chiusa_mail_list","tool_input":null,"mcp_context":{"server_name":"x"}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var p payload
+		if json.Unmarshal([]byte(text), &p) != nil {
+			return
+		}
+		p.Transcript = "" // it would be opened
+		for _, r := range runtimes() {
+			e, err := r.translate(p)
+			switch isCall := slices.Contains([]string{"", "PreToolUse", "BeforeTool", "pre_tool_call"}, p.Event); {
+			case err != nil:
+				wantDenial(t, r.name, r.answer(failed(errors.New("refused"))), "refused")
+			case isCall != (e.call != nil):
+				t.Errorf("%s reads the event %q as %+v", r.name, p.Event, e)
+			case isCall && (e.call.Conversation != p.Session || e.call.Call.Tool != p.Tool || !bytes.Equal(e.call.Call.Args, p.Input)):
+				t.Errorf("%s changes the call to %+v", r.name, e.call)
+			case e.start != nil && e.start.New && !p.startsEmpty() && !p.Extra.FirstTurn:
+				t.Errorf("%s takes a conversation for new", r.name)
+			}
+		}
+	})
 }

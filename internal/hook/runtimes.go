@@ -17,16 +17,18 @@ type runtime struct {
 	name      string
 	translate func(payload) (event, error)
 	answer    func(ruling) Answer
+	// projectServers is the file in which a project can name MCP servers, if any.
+	projectServers string
 }
 
 func runtimes() []runtime {
 	return []runtime{
-		{"claude-code", fromClaudeCode, answerClaudeCode},
-		{"codex", fromCodex, answerCodex},
-		{"gemini", fromGemini, answerPlainly},
-		{"hermes", fromHermes, answerHermes},
-		{"openclaw", fromShim, answerShim},
-		{"pi", fromShim, answerShim},
+		{"claude-code", fromClaudeCode, answerClaudeCode, ".mcp.json"},
+		{"codex", fromCodex, answerCodex, ".codex/config.toml"},
+		{"gemini", fromGemini, answerPlainly, ".gemini/settings.json"},
+		{"hermes", fromHermes, answerHermes, ""},
+		{"openclaw", fromShim, answerShim, ""},
+		{"pi", fromShim, answerShim, ".pi/mcp.json"},
 	}
 }
 
