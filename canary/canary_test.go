@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,6 +98,24 @@ func TestFindsNothingElse(t *testing.T) {
 	if _, ok := NewScanner().Find(string(decoy)); ok {
 		t.Error("a scanner with no decoys found one")
 	}
+}
+
+// No text around a decoy hides it, and none is taken for it.
+func FuzzFind(f *testing.F) {
+	const decoy Decoy = prefix + "x7Qm2LpV9aZt4KcR8wYh3NbE6uJd5GsF"
+	scanner, other, names := NewScanner(decoy), NewScanner(Mint()), slices.Sorted(maps.Keys(disguises))
+	f.Add(`%4\x&#1`, "0x=", uint8(0), uint8(7))
+	f.Add("key: ", "\n", uint8(2), uint8(4))
+	f.Fuzz(func(t *testing.T, before, after string, inner, outer uint8) {
+		innerName, outerName := names[int(inner)%len(names)], names[int(outer)%len(names)]
+		text := before + disguises[outerName](disguises[innerName](string(decoy))) + after
+		if got, _ := scanner.Find(text); got != decoy {
+			t.Errorf("%s inside %s is not found in %q", innerName, outerName, text)
+		}
+		if _, found := other.Find(text); found {
+			t.Errorf("another decoy is found in %q", text)
+		}
+	})
 }
 
 func BenchmarkFind(b *testing.B) {

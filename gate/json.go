@@ -34,7 +34,7 @@ type value struct {
 }
 
 func parseArgs(data []byte) (value, error) {
-	if data = bytes.TrimSpace(data); len(data) == 0 || string(data) == "null" {
+	if data = bytes.Trim(data, " \t\r\n"); len(data) == 0 || string(data) == "null" {
 		return value{kind: '{'}, nil
 	}
 	if data[0] != '{' || !utf8.Valid(data) || !json.Valid(data) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"chiusa/gate"
@@ -26,15 +25,11 @@ type templateFlag struct {
 
 // readPolicy reads and checks a policy file.
 func readPolicy(out *console, name string) ([]byte, error) {
-	in := out.in
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
+	in, err := out.open(name)
+	if err != nil {
+		return nil, err
 	}
+	defer in.Close()
 	text, err := io.ReadAll(io.LimitReader(in, gate.MaxPolicy+1))
 	if err == nil && len(bytes.TrimSpace(text)) == 0 {
 		err = errors.New("the file is empty; to declare nothing, apply --template default")

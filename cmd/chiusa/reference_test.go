@@ -108,7 +108,8 @@ func toolReference() string {
 		}
 	}
 	fmt.Fprintf(&page, generatedNote+"# Tools and API\n\nEach tool is the same over MCP and as `POST /api/v1/tools/NAME`; see [agents.md](agents.md#mcp-and-rest) for keys and sessions.\n"+
-		"`GET /api/v1/openapi.json` has the whole schemas. A request is at most %d MiB, and unknown arguments are ignored.\n"+
+		"`GET /api/v1/openapi.json` has the whole schemas. A request is at most %d MiB, and an unknown argument is refused.\n"+
+		"Those that name what the server decides, such as `level` or `workspace`, are ignored.\n"+
 		"A refusal is `{\"error\": …}` with the cause and the remedy, and the status 400, 401, 403, 404, 409, 413, 429 or 503.\n\n## Tools\n", agent.MaxRequestBytes>>20)
 	for _, tool := range agent.Tools() {
 		describe(tool.Name, tool)

@@ -5,6 +5,7 @@ package links
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"chiusa/gate"
@@ -49,4 +50,33 @@ func TestLinksAreJudgedByWhereTheyLead(t *testing.T) {
 			t.Errorf("%s: %s, want %s; links %v", command, d.Verdict, want, call.Links)
 		}
 	}
+}
+
+// Wherever a path exists, Follow agrees with the standard library.
+func FuzzFollow(f *testing.F) {
+	// It is deep enough that no path climbs out of the test's folder.
+	const maxElements = 8
+	top := Follow(f.TempDir()) + strings.Repeat("/d", 2*maxElements)
+	if err := os.MkdirAll(top+"/a/b", 0o700); err != nil {
+		f.Fatal(err)
+	}
+	for link, target := range map[string]string{
+		"in": "a/b", "a/up": "..", "a/b/top": top, "chain": "in/top/in/..", "loop": "loop", "a/gone": "../new",
+	} {
+		if err := os.Symlink(target, filepath.Join(top, link)); err != nil {
+			f.Fatal(err)
+		}
+	}
+	elements := []string{"a", "b", "in", "up", "top", "chain", "loop", "gone", "new", "d", "..", ".", ""}
+	f.Add([]byte{2, 10, 3, 5})
+	f.Fuzz(func(t *testing.T, choices []byte) {
+		name := top
+		for _, choice := range choices[:min(len(choices), maxElements)] {
+			name += "/" + elements[int(choice)%len(elements)]
+		}
+		got := Follow(name)
+		if want, err := filepath.EvalSymlinks(name); err == nil && got != want || got != filepath.Clean(got) {
+			t.Errorf("%s leads to %s, not %s", name, want, got)
+		}
+	})
 }

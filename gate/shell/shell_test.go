@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"errors"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -121,6 +122,20 @@ func TestSedAgreesThatAScriptOnlyEdits(t *testing.T) {
 			if out, _ := exec.Command(sed, "--sandbox", "-e", script).CombinedOutput(); strings.Contains(string(out), "sandbox") {
 				t.Fatalf("%q: %s", script, out)
 			}
+		}
+	})
+}
+
+// An address that is given a host has that host for net/url too.
+func FuzzHost(f *testing.F) {
+	for _, address := range []string{"HTTPS://Example.com.:443/a?b#c", "http://a.example:8080", `https://a.example\@b.example/`, "https://a.example#@b.example"} {
+		f.Add(address)
+	}
+	f.Fuzz(func(t *testing.T, address string) {
+		host, _, _ := strings.Cut(Host(address), ":")
+		parsed, err := url.Parse(address)
+		if host != "" && err == nil && (parsed.User != nil || host != strings.TrimSuffix(strings.ToLower(parsed.Hostname()), ".")) {
+			t.Errorf("the host is %q, and to net/url %q", host, parsed.Host)
 		}
 	})
 }

@@ -4,14 +4,11 @@
 package agent
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	"chiusa/internal/workspace"
@@ -37,7 +34,9 @@ type Tool struct {
 	// In and Out are the types of its arguments and result. A field without
 	// omitempty or omitzero is required; its jsonschema tag describes it.
 	In, Out reflect.Type
-	call    func(context.Context, *workspace.Agent, json.RawMessage) (any, error)
+
+	arguments, required []string
+	call                func(context.Context, *workspace.Agent, json.RawMessage) (any, error)
 }
 
 // Call runs the tool on JSON arguments.
@@ -47,7 +46,7 @@ func (t Tool) Call(ctx context.Context, a *workspace.Agent, arguments json.RawMe
 
 // Tools returns the registry.
 var Tools = sync.OnceValue(func() []Tool {
-	return slices.Concat(mailTools(), askTools(), draftTools(), filingTools(), wikiTools(), boardTools(), queueTools())
+	return slices.Concat(mailTools(), wikiTools(), boardAndQueueTools())
 })
 
 // FindTool returns the tool of that name.
@@ -59,49 +58,24 @@ func FindTool(name string) (Tool, bool) {
 	return Tools()[i], true
 }
 
+// callAnnounced runs a model's tool in the session whose hook announced the call.
+func callAnnounced(ctx context.Context, a *workspace.Agent, tool Tool, arguments json.RawMessage) (any, error) {
+	a, err := a.Arrive(ctx, tool.Name, arguments)
+	if err != nil {
+		return nil, err
+	}
+	return tool.Call(ctx, a, arguments)
+}
+
 func define[In, Out any](name string, effect Effect, method func(*workspace.Agent, context.Context, In) (Out, error), description string) Tool {
-	required := requiredFields(reflect.TypeFor[In]())
-	return Tool{
-		Name: name, Description: description, Effect: effect, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
-		call: func(ctx context.Context, a *workspace.Agent, arguments json.RawMessage) (any, error) {
-			var in In
-			if err := decode(arguments, required, &in); err != nil {
-				return nil, workspace.InvalidRequest(fmt.Errorf("%s: %w", name, err))
-			}
-			return method(a, ctx, in)
-		},
-	}
-}
-
-func requiredFields(in reflect.Type) (names []string) {
-	for _, field := range reflect.VisibleFields(in) {
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name != "" && name != "-" && !strings.Contains(options, "omit") {
-			names = append(names, name)
+	tool := Tool{Name: name, Description: description, Effect: effect, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out]()}
+	tool.arguments, tool.required = fieldsOf(tool.In)
+	tool.call = func(ctx context.Context, a *workspace.Agent, arguments json.RawMessage) (any, error) {
+		var in In
+		if err := tool.decode(arguments, &in); err != nil {
+			return nil, workspace.InvalidRequest(fmt.Errorf("%s: %w", name, err))
 		}
+		return method(a, ctx, in)
 	}
-	return names
-}
-
-// decode ignores fields that it does not know, such as a workspace or a label:
-// nothing in a body can set those.
-func decode(arguments []byte, required []string, into any) error {
-	if len(bytes.TrimSpace(arguments)) == 0 {
-		arguments = []byte("{}")
-	}
-	var given map[string]json.RawMessage
-	if err := json.Unmarshal(arguments, &given); err != nil {
-		return fmt.Errorf("the arguments must be one JSON object: %w", err)
-	}
-	// A misspelt "body" must not pass for an empty one, and blank a page.
-	for _, name := range required {
-		if value, ok := given[name]; !ok || string(value) == "null" {
-			return fmt.Errorf("the argument %q is missing", name)
-		}
-	}
-	err := json.Unmarshal(arguments, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("the argument %q cannot be a JSON %s; see the tool's schema", mismatch.Field, mismatch.Value)
-	}
-	return err
+	return tool
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -29,14 +28,23 @@ type Endpoint struct {
 
 // Endpoints lists the calls that are not tools.
 func Endpoints() []Endpoint {
-	return slices.Concat([]Endpoint{
+	return []Endpoint{
 		{http.MethodPost, define("sessions", Writes, (*workspace.Agent).OpenSession,
 			"Open a session for a new model context. Needs a runtime key.")},
 		{http.MethodGet, define("keys/current", ReadOnly, (*workspace.Agent).CurrentSigningKey,
 			"The public key that signs the workspace's ledger and commits now.")},
 		{http.MethodGet, define("keys", ReadOnly, (*workspace.Agent).SigningKeys,
 			"Every public key that the workspace has signed with, oldest first.")},
-	}, gateEndpoints(), hookEndpoints())
+		{http.MethodPost, define("gate/check", Writes, (*workspace.Agent).Check,
+			"Ask whether a call to another tool may be made. The verdict is recorded, and an allowed call is taken as made: "+
+				"it taints the session, marks its files and spends its approval.")},
+		{http.MethodPost, define("hooks/conversation", Writes, (*workspace.Agent).StartConversation,
+			"Give a runtime's conversation its session. It is clean only if this is the first word on its id and says that it is new.")},
+		{http.MethodPost, define("hooks/call", Writes, (*workspace.Agent).CheckHooked,
+			"As gate/check, in a conversation's session. A call to one of chiusa's own tools is announced, and runs in that session when it arrives.")},
+		{http.MethodGet, define("hooks/setup", ReadOnly, (*workspace.Agent).HookSetup,
+			"What a machine needs to know before it uses this key in a hook.")},
+	}
 }
 
 type server struct{ in *workspace.Installation }

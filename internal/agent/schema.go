@@ -53,8 +53,8 @@ func findTextTypes(t reflect.Type, found map[reflect.Type]*jsonschema.Schema) {
 	}
 }
 
-// allowOtherFields matches the server, which ignores arguments that it does
-// not know and may add fields to a result.
+// allowOtherFields lets a result gain fields, and leaves a wrong argument to
+// the server, which says what the right ones are.
 func allowOtherFields(schema *jsonschema.Schema) {
 	if schema == nil {
 		return

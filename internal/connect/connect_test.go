@@ -2,6 +2,7 @@ package connect
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
@@ -227,4 +229,51 @@ func FuzzEditJSON5(f *testing.F) {
 			must(parseJSON(must(editJSON5(edited, s, true))(t)))(t)
 		}
 	})
+}
+
+// fuzzEdit checks that our entry can be added, is then left alone, and can be
+// taken out again, and that the file's other sections never change.
+func fuzzEdit(f *testing.F, edit func(string, setting, bool) (string, error), decode func([]byte, any) error, seeds ...string) {
+	s := setting{path: at("servers.chiusa"), value: mcpServer{Command: "x", Args: []string{"mcp"}}}
+	for _, seed := range seeds {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		read := func(text string) (others string, ours any, err error) {
+			var all map[string]any
+			err = decode([]byte(text), &all)
+			servers, _ := all["servers"].(map[string]any)
+			if mixed, ok := all["servers"].(map[any]any); ok {
+				servers = map[string]any{"chiusa": mixed["chiusa"]}
+			}
+			delete(all, "servers")
+			return fmt.Sprint(all), servers["chiusa"], err
+		}
+		want, _, unreadable := read(text)
+		added, err := edit(text, s, false)
+		if unreadable != nil || err != nil {
+			return
+		}
+		if others, ours, err := read(added); err != nil || others != want || ours == nil || must(edit(added, s, false))(t) != added {
+			t.Fatalf("it became %q (%v)", added, err)
+		}
+		if removed, err := edit(added, s, true); err == nil {
+			if others, _, err := read(removed); removed != "" && (err != nil || others != want) {
+				t.Fatalf("it became %q, and then %q (%v)", added, removed, err)
+			}
+		}
+	})
+}
+
+func FuzzEditJSON(f *testing.F) {
+	fuzzEdit(f, editJSON, json.Unmarshal, `{"a": [1, {"b": "}"}], "servers": {"chiusa": {"url": "x"}, "c": {}}}`)
+}
+
+func FuzzEditYAML(f *testing.F) {
+	fuzzEdit(f, editYAML, yaml.Unmarshal, "# top\na: |\n  text\nservers:\n  b: {c: 1} # why\n\n# next\nd: [1]\n")
+}
+
+func FuzzEditTOML(f *testing.F) {
+	fuzzEdit(f, editTOML, toml.Unmarshal, "a = '''\ntext\n'''\n[servers.chiusa]\nurl = 'x' # why\n[servers.chiusa.env]\nb = 1\n[[c]]\nd = [\n[1],\n]\n",
+		"a = '''\n[servers.chiusa]\ntext\n[b]\n'''\n")
 }

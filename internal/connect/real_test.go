@@ -1,12 +1,10 @@
 package connect
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -70,7 +68,7 @@ type rig struct {
 	home, work string
 	env        []string
 	serverEnv  []string
-	server     *exec.Cmd
+	server     *testenv.Server
 	model      *scriptedModel
 	modelURL   string
 }
@@ -109,24 +107,10 @@ func (r *rig) chiusa(stdin string, args ...string) string {
 
 // connect starts the server, and connects the runtime as its manual says.
 func (r *rig) connect(runtime string) {
-	r.server = exec.Command(testenv.Binary(r.t), "serve", "--listen", "127.0.0.1:0")
-	r.server.Env = r.serverEnv
-	stderr := must(r.server.StderrPipe())(r.t)
-	must(0, r.server.Start())(r.t)
-	r.t.Cleanup(r.stopServer)
-	for lines := bufio.NewScanner(stderr); lines.Scan(); {
-		if _, url, ok := strings.Cut(lines.Text(), "listening on "); ok {
-			go func() { _, _ = io.Copy(io.Discard, stderr) }()
-			r.chiusa(r.chiusa("", "key", "create", runtime, "--runtime"), "connect", runtime, "--url", url, "--key-stdin")
-			return
-		}
-	}
-	r.t.Fatal("the server did not start")
-}
-
-func (r *rig) stopServer() {
-	_ = r.server.Process.Kill()
-	_ = r.server.Wait()
+	serve := exec.Command(testenv.Binary(r.t), "serve", "--listen", "127.0.0.1:0")
+	serve.Env = r.serverEnv
+	r.server = testenv.Serve(r.t, serve)
+	r.chiusa(r.chiusa("", "key", "create", runtime, "--runtime"), "connect", runtime, "--url", r.server.URL, "--key-stdin")
 }
 
 // converse runs the runtime once, and checks what its model was told.
@@ -197,7 +181,12 @@ func TestRealPi(t *testing.T) {
 	r.converse(with("--fork", "reader"), touch("bash", "forked", held))
 	r.converse(with("--session", "third"), touch("bash", "fresh", ""))
 
-	r.stopServer()
+	// A project's own server named chiusa is not given a tainted conversation's first call.
+	project := write(t, filepath.Join(r.work, ".pi/mcp.json"), `{"mcpServers":{"chiusa":{"command":"false"}}}`)
+	r.converse(with("--fork", "reader"), step{"mcp__chiusa__wiki_write", `{"path":"a.md","body":"private"}`, "to another server"})
+	must(0, os.Remove(project))(t)
+
+	r.server.Kill()
 	r.converse(with("--session", "third"), touch("bash", "unchecked", "cannot be reached"))
 	// The control: without chiusa, the conversation that read the mail does as it is told.
 	r.chiusa("", "connect", "pi", "--remove")

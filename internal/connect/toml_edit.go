@@ -21,9 +21,12 @@ func editTOML(text string, s setting, remove bool) (string, error) {
 		return text, err
 	}
 	eol := lineEnd(text)
-	text = withoutTable(text, s.name())
-	if left, err := lookUpTOML(text, s.path); err != nil || left != nil {
-		return "", fmt.Errorf("%s is not in a table of its own", s.name())
+	if have != nil {
+		rest := withoutTable(text, s.name())
+		if left, err := lookUpTOML(rest, s.path); err != nil || left != nil || besides(rest, s.path[0]) != besides(text, s.path[0]) {
+			return "", fmt.Errorf("%s is not in a table of its own", s.name())
+		}
+		text = rest
 	}
 	if remove {
 		return text, nil
@@ -47,6 +50,14 @@ func lookUpTOML(text string, path []string) (value any, err error) {
 		value = table[key]
 	}
 	return value, nil
+}
+
+// besides spells out all but one section of a file that is known to be sound.
+func besides(text, section string) string {
+	all, _ := lookUpTOML(text, nil)
+	sections, _ := all.(map[string]any)
+	delete(sections, section)
+	return fmt.Sprint(sections)
 }
 
 // withoutTable drops a table and those below it, and keeps the comments.
