@@ -95,6 +95,10 @@ func Adopt(ctx context.Context, tx *db.Tx, s Session, root string, ledger int64)
 	if err := Inherit(ctx, tx, s.ID, state, ledger); err != nil {
 		return err
 	}
+	// It has held what the old root was shown all along, and a revocation must find what it wrote since.
+	if err := tx.Exec(ctx, `UPDATE session_reads SET ledger = 0 WHERE workspace = $1 AND session = $2 AND ref = $3`, s.ID, ContextRef(s.Root)); err != nil {
+		return err
+	}
 	return tx.Exec(ctx, `UPDATE sessions SET root = $3 WHERE workspace = $1 AND id = $2`, s.ID, root)
 }
 

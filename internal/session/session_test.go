@@ -98,5 +98,8 @@ func TestSessionKeepsTheTaintOfARootThatWasReset(t *testing.T) {
 		if !slices.Contains(load(survivor).Outside.Sources, "mail:m_1") || !load(fresh).Tainted() || load(open(fresh)).Tainted() {
 			t.Error("the survivor must stay tainted and count towards the key, and new sessions start clean")
 		}
+		if links, err := Readers(t.Context(), tx, ContextRef(old)); err != nil || len(links) != 1 || links[0].Ledger != 0 || links[0].Latest != 9 {
+			t.Errorf("its link to the old root must cover all the time until now: %+v, %v", links, err)
+		}
 	})
 }
