@@ -193,7 +193,7 @@ func TestPromise9AWorkspaceSeesOnlyItsOwnData(t *testing.T) {
 	const tenant = `"workspace":"default","tenant_id":"default"`
 	for tool, args := range map[string]string{
 		"mail_list": `"limit":5`, "mail_get": `"id":"` + message + `"`, "wiki_read": `"path":"a.md"`,
-		"wiki_search": `"query":"zqsecret"`, "wiki_list": `"include_untrusted":true`, "queue_status": `"id":"` + item + `"`,
+		"wiki_search": `"query":"zqsecret"`, "wiki_list": `"include_untrusted":true`, "queue_status": `"tenant":"default"`,
 	} {
 		ask := func(a agent) bool {
 			got := a.call("tools/"+tool+"?workspace=default", "{%s,%s}", args, tenant).text
