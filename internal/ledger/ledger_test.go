@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"chiusa/internal/db"
 	"chiusa/internal/db/dbtest"
 	"chiusa/internal/provenance"
@@ -78,6 +80,9 @@ func TestListFilters(t *testing.T) {
 		{Filter{Before: 3}, []int64{2, 1}},
 		{Filter{Session: "s_0"}, []int64{6, 2}},
 		{Filter{Kind: Authorize, Actor: "user:ada", Action: "ledger.rotate_key"}, []int64{4}},
+		{Filter{Kind: Retrieve, Before: 6, Limit: 2}, []int64{5, 3}},
+		{Filter{Actor: "user:ada"}, []int64{4}},
+		{Filter{Session: "s_0", Kind: Authorize}, nil},
 		{Filter{Object: "none"}, nil},
 	} {
 		entries, err := New().List(t.Context(), scope, tt.filter)
@@ -126,8 +131,10 @@ func TestAppendDoesNotHealATruncation(t *testing.T) {
 func TestVerifyExport(t *testing.T) {
 	l, scope, keys := sample(t)
 	text := export(t, l, scope)
+	windows := strings.ReplaceAll(text, "\n", "\r\n")
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	for _, key := range keys {
-		for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") + "\r\n"} {
+		for _, saved := range []string{text, strings.TrimSpace(text), "\ufeff" + windows + "\r\n", utf16} {
 			if chain, err := VerifyExport(strings.NewReader(saved), key); err != nil || chain.Head.Seq != 7 {
 				t.Errorf("with key %s: %v", key.ID, err)
 			}
@@ -199,6 +206,17 @@ func TestParseKey(t *testing.T) {
 	if _, err := ParseKey("ssh-rsa AAAA"); err == nil {
 		t.Error("text without a key was accepted")
 	}
+}
+
+func FuzzParseKey(f *testing.F) {
+	f.Add("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + strings.Repeat("A", 43) + " " + strings.Repeat("B", 43) + "=")
+	f.Fuzz(func(t *testing.T, text string) {
+		if key, err := ParseKey(text); err == nil {
+			if again, err := ParseKey(key.SSH); err != nil || again.ID != key.ID {
+				t.Errorf("%s is read back as %s, %v", key.SSH, again.SSH, err)
+			}
+		}
+	})
 }
 
 func FuzzVerifyExport(f *testing.F) {

@@ -22,10 +22,26 @@ type Filter struct {
 	Session string
 	Action  string
 	Object  string
-	Since   time.Time
 	// Before is the Seq of the last entry of the previous page.
 	Before int64
 	Limit  int
+}
+
+// indexed repeats the narrowest of List's conditions in the form that its index serves.
+func (f Filter) indexed() string {
+	switch {
+	case f.Object != "":
+		return ` AND object = $3 AND object <> ''`
+	case f.Session != "":
+		return ` AND session = $4 AND session <> ''`
+	case f.Action != "":
+		return ` AND action = $5`
+	case f.Actor != "":
+		return ` AND actor = $6`
+	case f.Kind != "":
+		return ` AND kind = $7`
+	}
+	return ""
 }
 
 // stored is a row of ledger_entries.
@@ -72,14 +88,10 @@ func (l *Ledger) List(ctx context.Context, q db.Querier, f Filter) ([]Entry, err
 	if f.Limit <= 0 {
 		f.Limit = DefaultLimit
 	}
-	session := ` AND $3 = ''`
-	if f.Session != "" {
-		session = ` AND session = $3 AND session <> ''` // the index's condition
-	}
-	rows, err := db.All(ctx, q, scanStored, selectEntries+` AND seq < $2`+session+`
-		AND $4 IN ('', kind) AND $5 IN ('', actor) AND $6 IN ('', action) AND $7 IN ('', object) AND at >= $8
-		ORDER BY seq DESC LIMIT $9`,
-		f.Before, f.Session, f.Kind, f.Actor, f.Action, f.Object, f.Since, min(f.Limit, MaxLimit))
+	rows, err := db.All(ctx, q, scanStored, selectEntries+` AND seq < $2`+f.indexed()+`
+		AND $3 IN ('', object) AND $4 IN ('', session) AND $5 IN ('', action) AND $6 IN ('', actor) AND $7 IN ('', kind)
+		ORDER BY seq DESC LIMIT $8`,
+		f.Before, f.Object, f.Session, f.Action, f.Actor, f.Kind, min(f.Limit, MaxLimit))
 	if err != nil {
 		return nil, err
 	}
