@@ -1,17 +1,24 @@
 // Package gitdir keeps a bare git repository on disk, as a copy that can be
 // made again. Only packs are synced; what a power cut tears is newer than the
 // last pack, and the owner writes that again when it starts.
+//
+// go-git reads the repository but does not write it: it never syncs, truncates a
+// ref in place, and skips an object whose file exists even if that is torn.
 package gitdir
 
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/config"
+	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 	"github.com/gofrs/flock"
 
 	"chiusa/wikistore/gitobj"
@@ -71,11 +78,19 @@ func (d *Dir) Init(head, signers string) error {
 	if err != nil {
 		return err
 	}
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(signersPath)
-	// A push is refused because git finds no ref that it may update.
-	config := "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tquotePath = false\n[gc]\n\tauto = 0\n" +
-		"[receive]\n\thideRefs = refs/\n[gpg \"ssh\"]\n\tallowedSignersFile = \"" + quoted + "\"\n"
-	return errors.Join(d.ensure("config", []byte(config)), d.ensure(SignersFile, []byte(signers)),
+	settings := config.New().
+		SetOption("core", config.NoSubsection, "repositoryformatversion", "0").
+		SetOption("core", config.NoSubsection, "bare", "true").
+		SetOption("core", config.NoSubsection, "quotePath", "false").
+		SetOption("gc", config.NoSubsection, "auto", "0").
+		// A push is refused because git finds no ref that it may update.
+		SetOption("receive", config.NoSubsection, "hideRefs", "refs/").
+		SetOption("gpg", "ssh", "allowedSignersFile", signersPath)
+	var encoded bytes.Buffer
+	if err := config.NewEncoder(&encoded).Encode(settings); err != nil {
+		return err
+	}
+	return errors.Join(d.ensure("config", encoded.Bytes()), d.ensure(SignersFile, []byte(signers)),
 		d.ensure("HEAD", []byte("ref: refs/heads/"+head+"\n")))
 }
 
@@ -100,20 +115,25 @@ func (d *Dir) replace(name string, content []byte) error {
 func (d *Dir) Ref(branch string) (gitobj.Hash, error) {
 	text, err := os.ReadFile(d.file("refs/heads/" + branch))
 	if errors.Is(err, fs.ErrNotExist) {
-		// git gc moves refs there.
-		if text, err = os.ReadFile(d.file("packed-refs")); errors.Is(err, fs.ErrNotExist) {
-			return gitobj.Hash{}, nil
-		}
-		before, _, found := bytes.Cut(text, []byte(" refs/heads/"+branch+"\n"))
-		if text = nil; found {
-			text = before[bytes.LastIndexByte(before, '\n')+1:]
-		}
+		return d.packedRef(branch)
 	}
-	hash, ok := gitobj.ParseHash(string(bytes.TrimSpace(text)))
-	if !ok {
-		return gitobj.Hash{}, err
+	// go-git would take the start of a hash for another commit's.
+	if hash, whole := gitobj.ParseHash(string(bytes.TrimSpace(text))); whole {
+		return hash, err
 	}
-	return hash, err
+	return gitobj.Hash{}, err
+}
+
+// packedRef looks where git gc moves refs to.
+func (d *Dir) packedRef(branch string) (gitobj.Hash, error) {
+	ref, err := dotgit.New(osfs.New(d.Path)).Ref(plumbing.NewBranchReferenceName(branch))
+	if errors.Is(err, plumbing.ErrReferenceNotFound) {
+		return gitobj.Hash{}, nil
+	}
+	if err != nil {
+		return gitobj.Hash{}, fmt.Errorf("reading %s: %w", d.file("packed-refs"), err)
+	}
+	return ref.Hash(), nil
 }
 
 // SetRef moves a branch.

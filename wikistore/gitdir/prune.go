@@ -3,10 +3,12 @@ package gitdir
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"sort"
 
 	"chiusa/wikistore/gitobj"
 )
@@ -26,39 +28,63 @@ func (d *Dir) Prune() error {
 			indexes = append(indexes, index)
 		}
 	}
-	for first := range 256 {
-		prefix := gitobj.Hash{byte(first)}.String()[:2]
-		loose, _ := os.ReadDir(d.file("objects/" + prefix)) // there may be none
-		if len(loose) == 0 {
-			continue
+	for first := range fanOut {
+		if err := d.pruneFolder(first, indexes); err != nil {
+			return err
 		}
-		var packed []byte
-		for _, index := range indexes {
-			packed = append(packed, hashesStartingWith(index, first)...)
-		}
+	}
+	return nil
+}
+
+// pruneFolder prunes the objects whose hashes start with one byte.
+func (d *Dir) pruneFolder(first int, indexes []*os.File) error {
+	prefix := hex.EncodeToString([]byte{byte(first)})
+	loose, _ := os.ReadDir(d.file("objects/" + prefix)) // there may be none
+	if len(loose) == 0 {
+		return nil
+	}
+	for _, index := range indexes {
+		packed := hashesStartingWith(index, first)
 		for _, entry := range loose {
-			if hash, ok := gitobj.ParseHash(prefix + entry.Name()); ok && bytes.Contains(packed, hash[:]) {
-				if err := os.Remove(d.file("objects/" + prefix + "/" + entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
-					return err
-				}
+			if hash, ok := gitobj.ParseHash(prefix + entry.Name()); !ok || !packed.has(hash) {
+				continue
+			}
+			if err := os.Remove(d.file("objects/" + prefix + "/" + entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-// hashesStartingWith reads one stretch of a pack index, which has a header, 256
-// running counts and then the sorted hashes. A damaged index lists none.
-func hashesStartingWith(index io.ReaderAt, first int) []byte {
-	const header, counts, hashSize = 8, 256 * 4, int64(len(gitobj.Hash{}))
-	var bounds [8]byte
-	if _, err := index.ReadAt(bounds[:], int64(header+4*(first-1))); err != nil {
+// A pack index has a header, a running count for each first byte of a hash, and
+// then the sorted hashes.
+const (
+	indexHeaderSize = 8
+	fanOut          = 256
+	countSize       = 4
+	hashSize        = len(gitobj.Hash{})
+)
+
+// sortedHashes is hashes one after another.
+type sortedHashes []byte
+
+func (s sortedHashes) has(hash gitobj.Hash) bool {
+	_, found := sort.Find(len(s)/hashSize, func(i int) int { return bytes.Compare(hash[:], s[i*hashSize:][:hashSize]) })
+	return found
+}
+
+// hashesStartingWith reads one stretch of a pack index, where go-git would load
+// and hash all of it, in every process. A damaged index lists fewer.
+func hashesStartingWith(index io.ReaderAt, first int) sortedHashes {
+	var counts [2 * countSize]byte
+	if _, err := index.ReadAt(counts[:], int64(indexHeaderSize+countSize*(first-1))); err != nil {
 		return nil
 	}
-	from, to := int64(binary.BigEndian.Uint32(bounds[:4])), int64(binary.BigEndian.Uint32(bounds[4:]))
+	from, to := int64(binary.BigEndian.Uint32(counts[:])), int64(binary.BigEndian.Uint32(counts[countSize:]))
 	if first == 0 {
-		from = 0
+		from = 0 // what was read is the end of the header
 	}
-	hashes, _ := io.ReadAll(io.NewSectionReader(index, header+counts+from*hashSize, max(0, to-from)*hashSize))
+	hashes, _ := io.ReadAll(io.NewSectionReader(index, indexHeaderSize+fanOut*countSize+from*int64(hashSize), max(0, to-from)*int64(hashSize)))
 	return hashes
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"golang.org/x/crypto/ssh"
 	"pgregory.net/rapid"
 
@@ -98,6 +99,22 @@ func TestPackIsGitsAndSmall(t *testing.T) {
 	if pack.offset > int64(whole/50) {
 		t.Errorf("%d bytes of objects take %d", whole, pack.offset)
 	}
+}
+
+// FuzzDelta has go-git apply our deltas.
+func FuzzDelta(f *testing.F) {
+	f.Add([]byte("head middle tail"), []byte("head other tail"))
+	f.Fuzz(func(t *testing.T, base, target []byte) {
+		if len(base) == 0 || len(target) == 0 {
+			return // go-git applies none, and we make none
+		}
+		if got, err := packfile.PatchDelta(base, makeDelta(base, target)); err != nil || !bytes.Equal(got, target) {
+			t.Errorf("the delta gives %q, %v", got, err)
+		}
+		if children, ok := Children(base); ok && len(children)*hashSize >= len(base) {
+			t.Errorf("%d bytes list %d children", len(base), len(children))
+		}
+	})
 }
 
 func FuzzCommit(f *testing.F) {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	gitbinary "github.com/go-git/go-git/v5/utils/binary"
 
 	"chiusa/wikistore/textdiff"
 )
@@ -80,7 +81,9 @@ func (p *PackWriter) Add(name string, object Object) error {
 	p.entry.Reset()
 	p.entry.Write(entryHeader(kind, len(data)))
 	if kind == plumbing.OFSDeltaObject {
-		p.entry.Write(distance(p.offset - p.offsets[base.Hash]))
+		if err := gitbinary.WriteVariableWidthInt(&p.entry, p.offset-p.offsets[base.Hash]); err != nil {
+			return err
+		}
 	}
 	deflater := p.fast
 	if len(data) < minCompressed {
@@ -154,6 +157,8 @@ func (p *PackWriter) Finish(index io.Writer) (checksum Hash, err error) {
 	return checksum, buffered.Flush()
 }
 
+// entryHeader packs the kind and the size's low four bits into one byte, whose
+// top bit says that the rest of the size follows.
 func entryHeader(kind plumbing.ObjectType, size int) []byte {
 	first := byte(kind)<<4 | byte(size&15)
 	if size < 16 {
@@ -162,20 +167,14 @@ func entryHeader(kind plumbing.ObjectType, size int) []byte {
 	return binary.AppendUvarint([]byte{first | 0x80}, uint64(size>>4))
 }
 
-// distance encodes how far back a delta's base is.
-func distance(n int64) []byte {
-	encoded := []byte{byte(n & 0x7f)}
-	for n >>= 7; n > 0; n >>= 7 {
-		n--
-		encoded = append([]byte{0x80 | byte(n&0x7f)}, encoded...)
-	}
-	return encoded
-}
-
 // makeDelta has a short cut for one small change, which is what a commit does
 // to a folder, so that a big one need not be indexed each time.
 func makeDelta(base, target []byte) []byte {
-	const maxInsert, maxCopy = 0x7f, 0xffffff
+	const (
+		maxInsert, maxCopy = 0x7f, 0xffffff
+		// copyOp is followed by three bytes of offset and three of length.
+		copyOp = 0b1_111_0111
+	)
 	head, tail := textdiff.CommonEnds(base, target)
 	middle := target[head : len(target)-tail]
 	if len(middle) > maxInsert || len(base) > maxCopy {
@@ -184,7 +183,7 @@ func makeDelta(base, target []byte) []byte {
 	delta := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(base))), uint64(len(target)))
 	keep := func(from, n int) {
 		if n > 0 {
-			delta = append(delta, 0xf7, byte(from), byte(from>>8), byte(from>>16), byte(n), byte(n>>8), byte(n>>16))
+			delta = append(delta, copyOp, byte(from), byte(from>>8), byte(from>>16), byte(n), byte(n>>8), byte(n>>16))
 		}
 	}
 	keep(0, head)

@@ -1,4 +1,7 @@
 // Package textdiff compares, merges and attributes the lines of texts.
+//
+// go-udiff finds the differences. It gives up on a long diff, which is therefore
+// cut into short ones first, and it has no blame and no merge that marks conflicts.
 package textdiff
 
 import (

@@ -59,6 +59,36 @@ func TestMergeLosesNoAddedLine(t *testing.T) {
 	})
 }
 
+// FuzzMerge checks that a diff leads from one text to the other, that one side's
+// change merges to itself, and that a merge neither loses a new line nor invents one.
+func FuzzMerge(f *testing.F) {
+	f.Add("1\n2\n3\n4", "one\n2\n3\n4\n", "1\r\n2\n4\n5")
+	f.Add(strings.Repeat("a\nb\n", 60), strings.Repeat("c\na\n", 60)+"d", "d\n"+strings.Repeat("b\n", 60))
+	f.Fuzz(func(t *testing.T, base, current, proposed string) {
+		diff := Compare(base, current)
+		all := make([]int, diff.Hunks)
+		for i := range all {
+			all[i] = i + 1
+		}
+		if diff.Apply(nil) != EndLine(base) || diff.Apply(all) != EndLine(current) {
+			t.Fatalf("diff:\n%s", diff)
+		}
+		if got, clean := Merge(base, base, proposed); got != EndLine(proposed) || !clean {
+			t.Fatalf("one change merges to %q, %t", got, clean)
+		}
+		text, clean := Merge(base, current, proposed)
+		old, merged, written := split(base), split(text), slices.Concat(split(current), split(proposed))
+		for _, line := range written {
+			if !slices.Contains(old, line) && !slices.Contains(merged, line) {
+				t.Fatalf("%q is lost from %q", line, text)
+			}
+		}
+		if clean && slices.ContainsFunc(merged, func(line string) bool { return !slices.Contains(written, line) }) {
+			t.Fatalf("%q has a line that neither side has", text)
+		}
+	})
+}
+
 func TestBlame(t *testing.T) {
 	var blame Blame[int]
 	for version, text := range []string{"a\nb\nc", "a\nb\nc\nd", "a\nB\nc\nd\n", "top\r\na\r\nB\r\nd\r\n"} {
