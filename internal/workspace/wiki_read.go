@@ -64,6 +64,11 @@ func (p *Person) ShowRevision(ctx context.Context, ref string) (wikistore.Shown,
 	return fromWiki(p.w.wiki.Show(ctx, p.w.db, ref))
 }
 
+// Revision returns what is known of exactly path@revision, without its text.
+func (p *Person) Revision(ctx context.Context, ref string) (wikistore.Revision, error) {
+	return fromWiki(p.w.wiki.Describe(ctx, p.w.db, ref))
+}
+
 // Blame says where each line of a page, or of path@revision, came from.
 func (p *Person) Blame(ctx context.Context, ref string) ([]wikistore.BlameLine, error) {
 	return fromWiki(p.w.wiki.Blame(ctx, p.w.db, ref))
