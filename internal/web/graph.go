@@ -72,11 +72,11 @@ func provenanceGraph(r *request, revision wikistore.Revision) *graph {
 		}
 		for _, ref := range from.Parents[:g.room(len(from.Parents))] {
 			if g.byID[ref] == nil {
-				parent, err := r.person.ShowRevision(r.ctx, ref)
+				parent, err := r.person.Revision(r.ctx, ref)
 				if err != nil {
 					g.add(ref, node{title: ref, detail: "cannot be read", class: string(ui.Danger)})
 				} else {
-					g.byID[ref] = g.addRevision(parent.Revision)
+					g.byID[ref] = g.addRevision(parent)
 					open = append(open, unexplained{g.byID[ref], parent.Provenance})
 				}
 			}
@@ -94,8 +94,8 @@ func provenanceGraph(r *request, revision wikistore.Revision) *graph {
 func promotedFrom(r *request, revision wikistore.Revision) (index int, proposal wikistore.Revision) {
 	for i, ref := range revision.Provenance.Parents {
 		if path, _ := wikistore.SplitRef(ref); path == revision.Path && revision.Act == wikistore.ActPromote {
-			if parent, err := r.person.ShowRevision(r.ctx, ref); err == nil && parent.Proposal != "" {
-				return i, parent.Revision
+			if parent, err := r.person.Revision(r.ctx, ref); err == nil && parent.Proposal != "" {
+				return i, parent
 			}
 		}
 	}
