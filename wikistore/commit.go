@@ -161,7 +161,7 @@ func (s *Store) stage(ctx context.Context, tx *db.Tx, branch Branch, seq int64, 
 		next.tree = gitobj.EmptyTree()
 		return next, err
 	}
-	if next.tree, err = s.trees.at(ctx, tx, next.parent); err != nil {
+	if next.tree, err = s.treeAt(ctx, tx, next.parent); err != nil {
 		return next, err
 	}
 	edits := make([]gitobj.Edit, len(next.changes))

@@ -31,7 +31,7 @@ func (s *Store) Repack(ctx context.Context, moreThan int64) error {
 			return err
 		}
 		s.loose.Store(0)
-		return s.dir.Repack(keep, pack, func(w *gitobj.PackWriter) error {
+		err = s.dir.Repack(keep, pack, func(w *gitobj.PackWriter) error {
 			for _, branch := range branches {
 				from, err := tipAt(ctx, s.scope, branch, packedThrough(keep))
 				if err == nil {
@@ -43,6 +43,10 @@ func (s *Store) Repack(ctx context.Context, moreThan int64) error {
 			}
 			return nil
 		})
+		if err != nil {
+			return err
+		}
+		return s.savePackedTrees(ctx, pack.Through)
 	})
 }
 

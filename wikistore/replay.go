@@ -57,7 +57,7 @@ func (s *Store) replay(ctx context.Context, q db.Querier, by reader, from tip, t
 	if from.seq >= through {
 		return nil
 	}
-	tree, err := s.trees.at(ctx, q, from)
+	tree, err := s.treeAt(ctx, q, from)
 	if err != nil {
 		return err
 	}

@@ -55,16 +55,30 @@ func TestRepackingKeepsFewPacksAndNoLooseObjects(t *testing.T) {
 	w.wantSound()
 }
 
+func TestANewProcessWritesWithoutReadingOtherPages(t *testing.T) {
+	w := newWiki(t)
+	w.fill("packed", 5)
+	must(0, w.Repack(t.Context(), 0))
+	w.fill("loose", 2)
+	// A tree made from these rows would not be the commit's.
+	w.sql(`UPDATE wiki_revisions SET blob_hash = '' WHERE workspace = $1 AND seq <= 5`)
+	w.process(w.Path()).put(clean, "packed0/new.md", "x")
+	if files := strings.Count(w.git("ls-tree", "-r", "main"), "\n"); files != 8 {
+		t.Errorf("main has %d files", files)
+	}
+}
+
 func TestTheRepositoryRecovers(t *testing.T) {
 	remove := func(name string) func(*wiki) {
 		return func(w *wiki) { must(0, os.RemoveAll(filepath.Join(w.Path(), name))) }
 	}
 	for name, damage := range map[string]func(*wiki){
-		"lost":          remove("."),
-		"packs lost":    remove("objects/pack"),
-		"manifest lost": remove("chiusa-packs.json"),
-		"behind":        func(w *wiki) { w.git("update-ref", "refs/heads/main", "main~15") },
-		"git gc":        func(w *wiki) { w.git("gc", "--quiet", "--prune=now") },
+		"lost":            remove("."),
+		"packs lost":      remove("objects/pack"),
+		"manifest lost":   remove("chiusa-packs.json"),
+		"saved tree torn": func(w *wiki) { must(0, os.Truncate(filepath.Join(w.Path(), "chiusa-tree-main"), 150)) },
+		"behind":          func(w *wiki) { w.git("update-ref", "refs/heads/main", "main~15") },
+		"git gc":          func(w *wiki) { w.git("gc", "--quiet", "--prune=now") },
 		"packed, then torn": func(w *wiki) {
 			loose := w.looseObjects()
 			must(0, w.Repack(t.Context(), 0))

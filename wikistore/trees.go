@@ -63,14 +63,19 @@ func (c *treeCache) nearest(commit tip) (best knownTree) {
 	return best
 }
 
-// at returns the commit's tree. Rows are never removed, so it may be an old
+// treeAt returns the commit's tree. Rows are never removed, so it may be an old
 // commit, and q need not be a snapshot.
-func (c *treeCache) at(ctx context.Context, q db.Querier, commit tip) (*gitobj.Tree, error) {
+func (s *Store) treeAt(ctx context.Context, q db.Querier, commit tip) (*gitobj.Tree, error) {
 	if commit.seq == 0 {
 		return gitobj.EmptyTree(), nil
 	}
+	if s.trees.nearest(commit).tree == nil {
+		if err := s.recallPackedTree(ctx, q, commit.branch); err != nil {
+			return nil, err
+		}
+	}
 	const selectEdits = `SELECT path, blob_hash FROM wiki_revisions WHERE workspace = $1 AND branch = $2 `
-	if near := c.nearest(commit); near.tree != nil {
+	if near := s.trees.nearest(commit); near.tree != nil {
 		if near.tree.Hash == commit.tree {
 			return near.tree, nil
 		}
@@ -86,6 +91,35 @@ func (c *treeCache) at(ctx context.Context, q db.Querier, commit tip) (*gitobj.T
 		err = fmt.Errorf("the pages are not those of commit %s: %w", commit.hash, ErrJournal)
 	}
 	return tree, err
+}
+
+// recallPackedTree spares a new process the reading of every page's row, if the
+// last repack left its tree on disk.
+func (s *Store) recallPackedTree(ctx context.Context, q db.Querier, branch Branch) error {
+	packs, _ := s.dir.Packs() // no write depends on the repository
+	packed, err := tipAt(ctx, q, branch, packedThrough(packs))
+	if tree := s.dir.SavedTree(string(branch), packed.tree); tree != nil {
+		s.trees.keep(packing, branch, packed.seq, tree)
+	}
+	return err
+}
+
+// savePackedTrees saves each branch's tree as of a ledger entry.
+func (s *Store) savePackedTrees(ctx context.Context, through int64) error {
+	for _, branch := range branches {
+		packed, err := tipAt(ctx, s.scope, branch, through)
+		if err != nil {
+			return err
+		}
+		tree, err := s.treeAt(ctx, s.scope, packed)
+		if err != nil {
+			return err
+		}
+		if err := s.dir.SaveTree(string(branch), tree); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func scanEdit(from db.Row) (gitobj.Edit, error) {

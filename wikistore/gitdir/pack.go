@@ -114,6 +114,20 @@ func (d *Dir) adopt(packs []Pack) error {
 	return nil
 }
 
+func treeFile(branch string) string { return "chiusa-tree-" + branch }
+
+// SaveTree keeps a branch's tree where it is far quicker to read than from a pack.
+func (d *Dir) SaveTree(branch string, tree *gitobj.Tree) error {
+	saved := tree.AppendTo(nil)
+	return d.Lock(func() error { return d.ensure(treeFile(branch), saved) })
+}
+
+// SavedTree returns what SaveTree kept if that has the hash, or else nil.
+func (d *Dir) SavedTree(branch string, hash gitobj.Hash) *gitobj.Tree {
+	saved, _ := os.ReadFile(d.file(treeFile(branch))) // there may be none
+	return gitobj.RestoreTree(saved, hash)
+}
+
 func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil // which cannot, and need not

@@ -87,7 +87,7 @@ func (r *Reader) CheckTree(hash gitobj.Hash) error {
 		return fmt.Errorf("tree %s is malformed", hash)
 	}
 	for _, child := range children {
-		if err := r.CheckTree(child); err != nil {
+		if err := r.CheckTree(child.Hash); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -101,6 +102,31 @@ func TestPackIsGitsAndSmall(t *testing.T) {
 	}
 }
 
+// FuzzTree checks that what is restored is the tree that was saved, or nothing.
+func FuzzTree(f *testing.F) {
+	tree := EmptyTree()
+	for i, path := range awkward {
+		tree = tree.Apply([]Edit{{path, Hash{1, byte(i)}}}, nil)
+	}
+	saved, edits := tree.AppendTo(nil), []Edit{{"a/b/d.md", Hash{2}}, {"a0/x.md", Hash{}}}
+	f.Add(saved)
+	f.Add(tree.Data)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		restored := RestoreTree(data, tree.Hash)
+		if restored == nil && bytes.HasPrefix(data, saved) || restored != nil && restored.Apply(edits, nil).Hash != tree.Apply(edits, nil).Hash {
+			t.Errorf("restored %+v", restored)
+		}
+		children, ok := Children(data)
+		var again []byte
+		for _, child := range children {
+			again = slices.Concat(again, child.ModeAndName, []byte{0}, child.Hash[:])
+		}
+		if ok && !bytes.Equal(again, data) {
+			t.Errorf("its children are written %q", again)
+		}
+	})
+}
+
 // FuzzDelta has go-git apply our deltas.
 func FuzzDelta(f *testing.F) {
 	f.Add([]byte("head middle tail"), []byte("head other tail"))
@@ -110,9 +136,6 @@ func FuzzDelta(f *testing.F) {
 		}
 		if got, err := packfile.PatchDelta(base, makeDelta(base, target)); err != nil || !bytes.Equal(got, target) {
 			t.Errorf("the delta gives %q, %v", got, err)
-		}
-		if children, ok := Children(base); ok && len(children)*hashSize >= len(base) {
-			t.Errorf("%d bytes list %d children", len(base), len(children))
 		}
 	})
 }

@@ -2,6 +2,7 @@ package gitobj
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -106,14 +107,59 @@ func locate(entries, key []byte) (start, end int) {
 	return start, start
 }
 
-// Children returns the hashes that an encoded tree lists, and whether it is well formed.
-func Children(tree []byte) (hashes []Hash, ok bool) {
+// Child is an entry of a tree.
+type Child struct {
+	// ModeAndName has a space between the two.
+	ModeAndName []byte
+	Hash        Hash
+}
+
+// Children returns what an encoded tree lists, and whether it is well formed.
+func Children(tree []byte) (children []Child, ok bool) {
 	for len(tree) > 0 {
-		_, rest, found := bytes.Cut(tree, []byte{0})
+		modeAndName, rest, found := bytes.Cut(tree, []byte{0})
 		if !found || len(rest) < hashSize {
 			return nil, false
 		}
-		hashes, tree = append(hashes, Hash(rest[:hashSize])), rest[hashSize:]
+		children, tree = append(children, Child{modeAndName, Hash(rest[:hashSize])}), rest[hashSize:]
 	}
-	return hashes, true
+	return children, true
+}
+
+// AppendTo appends the tree and every folder below it, each after its length.
+func (t *Tree) AppendTo(saved []byte) []byte {
+	saved = append(binary.AppendUvarint(saved, uint64(len(t.Data))), t.Data...)
+	for _, f := range t.folders {
+		saved = f.tree.AppendTo(saved)
+	}
+	return saved
+}
+
+// RestoreTree reads what AppendTo saved. It returns nil unless that is the whole
+// tree of the hash.
+func RestoreTree(saved []byte, hash Hash) *Tree {
+	tree, _ := restoreTree(saved, hash)
+	return tree
+}
+
+func restoreTree(saved []byte, hash Hash) (t *Tree, rest []byte) {
+	length, read := binary.Uvarint(saved)
+	if read <= 0 || length > uint64(len(saved)-read) {
+		return nil, nil
+	}
+	t, rest = &Tree{Object: New(plumbing.TreeObject, saved[read:][:length])}, saved[read:][length:]
+	if t.Hash != hash {
+		return nil, nil
+	}
+	children, _ := Children(t.Data) // the hash vouches for it
+	for _, child := range children {
+		if name, isFolder := bytes.CutPrefix(child.ModeAndName, []byte(folderMode+" ")); isFolder {
+			inner := folder{key: string(name) + "/"}
+			if inner.tree, rest = restoreTree(rest, child.Hash); inner.tree == nil {
+				return nil, nil
+			}
+			t.folders = append(t.folders, inner)
+		}
+	}
+	return t, rest
 }
