@@ -51,7 +51,8 @@ func unpackBody(packed []byte) (body, error) {
 	}
 	rawEnd := int(binary.LittleEndian.Uint32(plain))
 	textEnd := rawEnd + int(binary.LittleEndian.Uint32(plain[4:]))
-	if plain = plain[8:]; textEnd > len(plain) {
+	plain = plain[8:]
+	if textEnd > len(plain) {
 		return body{}, errDamaged
 	}
 	return body{plain[:rawEnd:rawEnd], plain[rawEnd:textEnd], plain[textEnd:]}, nil
@@ -108,7 +109,8 @@ func (s *Store) Raw(ctx context.Context, id string) (raw []byte, err error) {
 	}
 	err = s.db.Read(ctx, func(q db.Querier) error {
 		b, err := db.One(ctx, q, scanBody, `SELECT b.body`+fromBodyByID, id)
-		if raw = b.raw; err != nil || len(raw) < partSize {
+		raw = b.raw
+		if err != nil || len(raw) < partSize {
 			return err
 		}
 		return db.Each(ctx, q, func(row db.Row) error {

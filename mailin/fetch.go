@@ -131,7 +131,8 @@ func (f *folderFetch) recover(ctx context.Context, left request, asked int, fail
 			return err
 		}
 		// Words like these can also be a server's answer to one bad message.
-		if f.throttles++; f.throttles <= triesAlone {
+		f.throttles++
+		if f.throttles <= triesAlone {
 			f.queue = slices.Insert(f.queue, 0, left)
 			return nil
 		}
@@ -154,7 +155,8 @@ func (f *folderFetch) recover(ctx context.Context, left request, asked int, fail
 			f.queue = append(f.queue, request{uids: half})
 		}
 	}
-	if f.queue = slices.Insert(f.queue, 0, suspect); f.session != nil {
+	f.queue = slices.Insert(f.queue, 0, suspect)
+	if f.session != nil {
 		return nil
 	}
 	// The server hung up: dial again at once, and more slowly if it keeps doing so.

@@ -47,7 +47,8 @@ func (s *Store) Import(ctx context.Context, paths []string, progress func(Progre
 		for _, path := range paths {
 			for m, err := range mailfile.Read(path, mailfile.Limits{Size: s.options.MaxSize, Head: headSize}) {
 				if err != nil {
-					if failed++; failed <= maxReported {
+					failed++
+					if failed <= maxReported {
 						problems = append(problems, err)
 					}
 				} else if err := in.put(ctx, &record{
@@ -59,7 +60,8 @@ func (s *Store) Import(ctx context.Context, paths []string, progress func(Progre
 		}
 		return nil
 	})
-	if tally.Failed = failed; failed > maxReported {
+	tally.Failed = failed
+	if failed > maxReported {
 		problems = append(problems, fmt.Errorf("and %d more files", failed-maxReported))
 	}
 	return tally, errors.Join(append(problems, err)...)

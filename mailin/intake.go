@@ -125,7 +125,8 @@ func (in *intake) put(ctx context.Context, r *record) error {
 // flush sends on what has been put.
 func (in *intake) flush(ctx context.Context) error {
 	p := in.filling
-	if in.filling = (parcel{}); len(p.records) == 0 {
+	in.filling = (parcel{})
+	if len(p.records) == 0 {
 		return nil
 	}
 	// However large, a parcel must fit beside a batch that is still filling.

@@ -163,7 +163,8 @@ func (s *Store) search(ctx context.Context, q db.Querier, f Filter, before index
 		slices.SortFunc(candidates, func(a, b Message) int { return cmp.Or(b.Received.Compare(a.Received), cmp.Compare(b.seq, a.seq)) })
 		for i := 0; err == nil && i < len(candidates) && len(found) < count; i++ {
 			var ok bool
-			if ok, err = hasPhrases(ctx, q, candidates[i], phrases); ok {
+			ok, err = hasPhrases(ctx, q, candidates[i], phrases)
+			if ok {
 				found = append(found, candidates[i])
 			}
 		}

@@ -96,7 +96,8 @@ func (s *Store) OwnAddresses(ctx context.Context) ([]string, error) { return own
 func ownAddresses(ctx context.Context, q db.Querier) (own []string, err error) {
 	mailboxes, err := readMailboxes(ctx, q)
 	for _, m := range mailboxes {
-		if own = append(own, m.Aliases...); m.Address != "" {
+		own = append(own, m.Aliases...)
+		if m.Address != "" {
 			own = append(own, m.Address)
 		}
 	}
@@ -152,7 +153,8 @@ func (s *Store) CheckMailbox(ctx context.Context, m *NewMailbox) error {
 		return err
 	}
 	for i, alias := range m.Aliases {
-		if m.Aliases[i] = strings.ToLower(strings.TrimSpace(alias)); !account.IsAddress(m.Aliases[i]) {
+		m.Aliases[i] = strings.ToLower(strings.TrimSpace(alias))
+		if !account.IsAddress(m.Aliases[i]) {
 			return fmt.Errorf("the alias %q is not a mail address", alias)
 		}
 	}

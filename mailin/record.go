@@ -95,7 +95,8 @@ func (r *record) describe(result *extractor.Result, scratch *scratch) error {
 		return err
 	}
 	r.card = string(encodedCard)
-	if r.body, err = packBody(result, r.raw[:min(len(r.raw), partSize)], scratch); len(r.raw) <= partSize {
+	r.body, err = packBody(result, r.raw[:min(len(r.raw), partSize)], scratch)
+	if len(r.raw) <= partSize {
 		r.raw = nil
 	}
 	return err
@@ -120,7 +121,8 @@ func insert(ctx context.Context, tx *db.Tx, batch []*record) error {
 	}
 	var fresh []*record
 	for _, r := range batch {
-		if r.isNew = !seen[r.id]; r.isNew {
+		r.isNew = !seen[r.id]
+		if r.isNew {
 			seen[r.id], fresh = true, append(fresh, r)
 		}
 	}

@@ -32,12 +32,7 @@ func (s *Store) Remake(ctx context.Context) (remade int, err error) {
 		if len(stale) == 0 {
 			break
 		}
-		size := stale[0].Size
-		for i := 1; i < len(stale); i++ {
-			if size += stale[i].Size; size > batchBytes {
-				stale = stale[:i]
-			}
-		}
+		stale = fitBatch(stale)
 		if err = s.remake(ctx, stale); err == nil {
 			remade, mark = remade+len(stale), stale[len(stale)-1].seq
 		}
@@ -49,6 +44,18 @@ func (s *Store) Remake(ctx context.Context) (remade int, err error) {
 		return tx.Exec(ctx, `UPDATE mail_totals SET oldest_version = (SELECT COALESCE(MIN(version), $2) FROM messages WHERE workspace = $1)
 			WHERE workspace = $1`, extractor.Version)
 	})
+}
+
+// fitBatch returns as many of the messages as a batch holds, and at least one.
+func fitBatch(messages []Message) []Message {
+	size := int64(0)
+	for i, m := range messages {
+		size += m.Size
+		if i > 0 && size > batchBytes {
+			return messages[:i]
+		}
+	}
+	return messages
 }
 
 // renewal is a stored message with its new card.
@@ -66,7 +73,8 @@ func (s *Store) remake(ctx context.Context, stale []Message) error {
 	for _, m := range stale {
 		raw, rawErr := s.Raw(ctx, m.ID)
 		before, err := s.Text(ctx, m.ID)
-		if err = errors.Join(rawErr, err); errors.Is(err, ErrNoMessage) {
+		err = errors.Join(rawErr, err)
+		if errors.Is(err, ErrNoMessage) {
 			continue // forgotten meanwhile
 		} else if err != nil {
 			return err

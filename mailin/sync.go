@@ -145,7 +145,8 @@ func (y *syncer) record(p *plan, m account.Fetched) *record {
 		r.handled = true
 		return r
 	}
-	if r.handled = !arrived && !missed; arrived {
+	r.handled = !arrived && !missed
+	if arrived {
 		r.authServID = y.mailbox.AuthServID // older mail may have come through another provider
 	}
 	if arrived && time.Since(r.received) < liveFor && m.UID >= p.listed[max(len(p.listed)-liveMost, 0)] {
@@ -173,7 +174,8 @@ func (y *syncer) fetchAll(ctx context.Context, plans []*plan, total int) error {
 		},
 		committed: func(batch []*record) {
 			y.tally.count(batch)
-			if done += len(batch); y.progress != nil {
+			done += len(batch)
+			if y.progress != nil {
 				y.progress(progressSince(start, done, total))
 			}
 		},

@@ -104,10 +104,16 @@ func resolve(links, members []link) (find func(int64) int64) {
 		}
 	}
 	find = func(thread int64) int64 {
-		for partOf[thread] != 0 {
-			thread = partOf[thread]
+		root := thread
+		for partOf[root] != 0 {
+			root = partOf[root]
 		}
-		return thread
+		for thread != root { // so that a long chain of replies is walked once
+			next := partOf[thread]
+			partOf[thread] = root
+			thread = next
+		}
+		return root
 	}
 	for _, l := range links {
 		if to := find(l.thread); to != l.own && !hasFirst[l.own] && partOf[l.own] == 0 {

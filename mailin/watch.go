@@ -107,7 +107,10 @@ func (y *syncer) watch(ctx context.Context, report func(outcome) error) {
 		// Some servers announce mail, or hang up, as soon as they are asked to wait.
 		if waited := y.await(); waited > y.store.options.Pause || y.tally != before {
 			restless = 0
-		} else if restless++; restless > mostRestless {
+			continue
+		}
+		restless++
+		if restless > mostRestless {
 			_ = sleep(ctx, backOff(y.store.options.Pause/100, restless, y.store.options.Poll/3))
 		}
 	}

@@ -54,7 +54,8 @@ func senderQuery(from string) []index.Word {
 	if _, bracketed, ok := strings.Cut(from, "<"); ok {
 		from, _, _ = strings.Cut(bracketed, ">")
 	}
-	if from = strings.ToLower(strings.TrimSpace(from)); strings.Contains(strings.TrimSuffix(from, "@"), "@") {
+	from = strings.ToLower(strings.TrimSpace(from))
+	if strings.Contains(strings.TrimSuffix(from, "@"), "@") {
 		return []index.Word{index.Exact(from)}
 	}
 	return appendNameWords(nil, from)
@@ -65,7 +66,8 @@ func senderQuery(from string) []index.Word {
 func parseQuery(query string) (words []index.Word, phrases [][]index.Word) {
 	add := func(text string) {
 		run := index.AppendWords(nil, text)
-		if words = append(words, run...); len(run) > 1 {
+		words = append(words, run...)
+		if len(run) > 1 {
 			phrases = append(phrases, run)
 		}
 	}

@@ -32,7 +32,8 @@ func Objects(text string) []json.RawMessage {
 			text = text[len(object):]
 			continue
 		}
-		if budget -= len(text) - r.Len(); budget < 0 {
+		budget -= len(text) - r.Len()
+		if budget < 0 {
 			return nil
 		}
 		text = text[1:]

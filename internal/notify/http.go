@@ -151,7 +151,8 @@ func (c Channel) refusal(resp *http.Response, body []byte) *Error {
 		Reason:    fmt.Sprintf("%s answered %d %s", c.Service, status, http.StatusText(status)),
 		Permanent: status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout,
 	}
-	if words = c.scrub(words); words != "" {
+	words = c.scrub(words)
+	if words != "" {
 		e.Reason += ": " + words
 	}
 	if chat := answer.Parameters.NewChat; chat != 0 {
@@ -201,7 +202,8 @@ func cut(s string, limit int) string {
 		if units < limit {
 			keep = i
 		}
-		if units += utf16.RuneLen(r); units > limit {
+		units += utf16.RuneLen(r)
+		if units > limit {
 			return s[:keep] + "…"
 		}
 	}

@@ -103,7 +103,8 @@ func fold(name, value string) []byte {
 }
 
 func bracketed(ids ...string) string {
-	if ids = messageIDs(ids...); len(ids) == 0 {
+	ids = messageIDs(ids...)
+	if len(ids) == 0 {
 		return ""
 	}
 	return "<" + strings.Join(ids, "> <") + ">"

@@ -41,7 +41,8 @@ func (s *Settings) OpenValve(perSender int, now time.Time) error {
 	if perSender < 1 || perSender > maxPerSender {
 		return fmt.Errorf("%d replies a day to one sender is out of range: choose from 1 to %d", perSender, maxPerSender)
 	}
-	if s.PerSender = perSender; !s.ValveOpen() {
+	s.PerSender = perSender
+	if !s.ValveOpen() {
 		s.ValveOpened = now.UTC()
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/emersion/go-smtp"
 
 	"chiusa/internal/db"
+	"chiusa/internal/lock"
 	"chiusa/internal/notify"
 	"chiusa/internal/outbox"
 	"chiusa/internal/review"
@@ -330,6 +331,15 @@ func TestARestoreRevivesNoReply(t *testing.T) {
 	for _, item := range p.waiting() {
 		_, err := p.approveDraft(item, DraftChoice{})
 		wantRefusalSaying(t, err, Conflict, "may have been sent")
+	}
+}
+
+func TestAReplyToMailFromBeforeARestoreSaysSo(t *testing.T) {
+	f := newFixture(t)
+	before := f.someDraft()
+	noError(t, f.owner.w.db.Write(t.Context(), func(tx *db.Tx) error { return lock.NoteRestore(t.Context(), tx, time.Now().Add(time.Minute)) }))
+	if after := f.someDraft(); strings.Contains(before.Detail, "answered already") || !strings.Contains(after.Detail, "answered already") {
+		t.Errorf("before: %q; after: %q", before.Detail, after.Detail)
 	}
 }
 

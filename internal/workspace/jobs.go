@@ -52,7 +52,8 @@ func (in *Installation) RunJobs(ctx context.Context) {
 				continue
 			}
 			jobs, failure := in.Jobs(ctx, name)
-			if err = errors.Join(err, failure); failure == nil {
+			err = errors.Join(err, failure)
+			if failure == nil {
 				started[name] = jobs.w
 				running.Go(func() { jobs.Run(ctx) })
 			}
@@ -61,7 +62,8 @@ func (in *Installation) RunJobs(ctx context.Context) {
 		for name, w := range started {
 			w.quiet.observe(lengths[name], time.Now())
 		}
-		if err = errors.Join(err, failure); err != nil && ctx.Err() == nil {
+		err = errors.Join(err, failure)
+		if err != nil && ctx.Err() == nil {
 			in.log.Error("starting background work", "error", err)
 		}
 		select {

@@ -95,10 +95,12 @@ func (p *Person) changeSender(ctx context.Context, action, address string, chang
 		if err != nil {
 			return err
 		}
-		if s.For = change(old); old == 0 && s.For == 0 {
+		s.For = change(old)
+		if old == 0 && s.For == 0 {
 			return refuse(NotFound, "%s is not listed; 'chiusa sender list' shows who is", s.Address)
 		}
-		if record.Object = ledger.Digest(s.Address); s.For != 0 {
+		record.Object = ledger.Digest(s.Address)
+		if s.For != 0 {
 			record.Label = provenance.Label{Level: provenance.OrgVerified, Capabilities: s.For}
 		}
 		return senders.Put(ctx, tx, s)

@@ -87,7 +87,8 @@ func requeueDraft(ctx context.Context, tx *db.Tx, d outbox.Draft) (review.Item, 
 	}
 	describeDraft(&item, d)
 	item.Risk, item.Note = review.Serious, ""
-	if item.Reason, item.Detail = reasonReturned, "It was not sent: "+d.Trouble; d.State == outbox.Unknown {
+	item.Reason, item.Detail = reasonReturned, "It was not sent: "+d.Trouble
+	if d.State == outbox.Unknown {
 		item.Reason, item.Detail = reasonMaybeSent, "It may have been sent: "+d.Trouble+". Look in Sent, or ask the recipient."
 	}
 	item, _, err = review.Put(ctx, tx, item)
@@ -153,7 +154,8 @@ func (p *Person) Flush(ctx context.Context) (outcomes []string, err error) {
 	}
 	for _, id := range ids {
 		outcome, failure := p.w.deliverNow(ctx, id)
-		if err = errors.Join(err, failure); failure == nil {
+		err = errors.Join(err, failure)
+		if failure == nil {
 			outcomes = append(outcomes, outcome)
 		}
 	}
@@ -197,7 +199,8 @@ func (p *Person) SaveAllToDrafts(ctx context.Context) (saved int, err error) {
 			continue // in Drafts it would look unsent
 		}
 		_, failure := p.Approve(ctx, item.ID, Approval{Digest: item.Digest, Draft: DraftChoice{ToDrafts: true}})
-		if err = errors.Join(err, failure); failure == nil {
+		err = errors.Join(err, failure)
+		if failure == nil {
 			saved++
 		}
 	}

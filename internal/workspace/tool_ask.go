@@ -70,7 +70,8 @@ func (a *Agent) MailAsk(ctx context.Context, in MailQuestion) (MailAnswer, error
 			return MailAnswer{}, err
 		}
 		if !afforded {
-			if answer.Quote = ""; question.Type == assist.Quote {
+			answer.Quote = ""
+			if question.Type == assist.Quote {
 				return MailAnswer{}, recorded{refuse(TooMany, "that would pass the %d characters of this message that a session may be quoted; "+
 					"ask for a date, an amount, a choice or a yes or no", answers.MaxCharacters)}
 			}
@@ -115,7 +116,8 @@ func textToAsk(r *extractor.Result, attachment string) (string, error) {
 		if i < 0 || i >= len(r.Card.Attachments) {
 			return "", refuse(NotFound, "the message has no attachment %.80q; give a name from its card, or a place counting from 1", attachment)
 		}
-		if text, unread = "", cmp.Or(r.Card.Attachments[i].Unread, extractor.CauseNoText); i < len(r.AttachmentTexts) {
+		text, unread = "", cmp.Or(r.Card.Attachments[i].Unread, extractor.CauseNoText)
+		if i < len(r.AttachmentTexts) {
 			text = r.AttachmentTexts[i]
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
 	"chiusa/internal/ledger"
+	"chiusa/internal/lock"
 	"chiusa/internal/outbox"
 	"chiusa/internal/provenance"
 	"chiusa/internal/review"
@@ -70,6 +71,14 @@ func (a *Agent) MailReply(ctx context.Context, args MailReplyArgs) (Drafted, err
 		if d.ReplyTo != "" {
 			item.Risk = review.Notable
 			item.Detail += " The message asks for replies to go to another address."
+		}
+		beforeRestore, err := lock.Doubted(ctx, t.tx, parent.Received)
+		if err != nil {
+			return Drafted{}, err
+		}
+		if beforeRestore {
+			item.Risk = review.Notable
+			item.Detail += " The message came before a backup was restored, so it may have been answered already."
 		}
 		return t.submitDraft(ctx, d, item, &parent)
 	})

@@ -182,7 +182,8 @@ func (d *decision) approveArchive(ctx context.Context, held lock.HeldCall, keep 
 	}
 	d.then = func(ctx context.Context) error {
 		moved, err := d.w.archive(ctx, held)
-		if d.outcome = fmt.Sprintf("archived %d of %s%s", moved, english.Plural(len(held.Archive), "message", ""), widened); err != nil {
+		d.outcome = fmt.Sprintf("archived %d of %s%s", moved, english.Plural(len(held.Archive), "message", ""), widened)
+		if err != nil {
 			d.outcome += "; " + err.Error()
 		}
 		return nil

@@ -80,7 +80,8 @@ func (a Account) dial(ctx context.Context, e Endpoint, wrap func(net.Conn) net.C
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot reach %s: %w; check the host, the port and that the server is running", e.address(), err)
 	}
-	if conn = wrap(conn); !e.implicitTLS() {
+	conn = wrap(conn)
+	if !e.implicitTLS() {
 		return conn, config, nil
 	}
 	secured := tls.Client(conn, config)

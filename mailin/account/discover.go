@@ -28,15 +28,18 @@ func Discover(ctx context.Context, resolver Resolver, address string) (imap, smt
 	}
 	// DNS answers can be forged, and the password goes where they point.
 	vouched := func(e Endpoint) bool { return e.Host == domain || strings.HasSuffix(e.Host, "."+domain) }
-	if imap = lookUpService(ctx, resolver, domain, "imaps", "imap", "imap"); imap.Host != "" {
+	imap = lookUpService(ctx, resolver, domain, "imaps", "imap", "imap")
+	if imap.Host != "" {
 		if known, ok := providerAt(imap.Host); ok {
 			return known.imap, known.smtp, nil
 		}
-		if imap.User = address; !vouched(imap) {
+		imap.User = address
+		if !vouched(imap) {
 			return Endpoint{}, smtp, fmt.Errorf("DNS says that the mail of %s is at %q, outside that domain; "+
 				"if that is your provider, give the URL %q", domain, imap.Host, imap)
 		}
-		if smtp = lookUpService(ctx, resolver, domain, "submissions", "submission", "smtp"); !vouched(smtp) {
+		smtp = lookUpService(ctx, resolver, domain, "submissions", "submission", "smtp")
+		if !vouched(smtp) {
 			smtp = Endpoint{}
 		}
 		return imap, smtp, nil

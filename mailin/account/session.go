@@ -59,7 +59,8 @@ func (a Account) DialIMAP(ctx context.Context) (*Session, error) {
 func (s *Session) signIn(ctx context.Context) error {
 	a := s.account
 	if err := s.client.WaitGreeting(); err != nil {
-		if err = s.explain("waiting for a greeting from "+a.IMAP.address(), err); s.conn.silent.Load() && !a.IMAP.implicitTLS() {
+		err = s.explain("waiting for a greeting from "+a.IMAP.address(), err)
+		if s.conn.silent.Load() && !a.IMAP.implicitTLS() {
 			return fmt.Errorf("%w; if it expects TLS from the start, use imaps://", err)
 		}
 		return err

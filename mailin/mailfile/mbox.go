@@ -111,7 +111,8 @@ func isSeparator(line []byte) bool {
 	const weekdays, months = "Mon Tue Wed Thu Fri Sat Sun", "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
 	var weekday, month, clock bool
 	for _, field := range fields {
-		if field = bytes.TrimSuffix(field, []byte(",")); len(field) == 3 {
+		field = bytes.TrimSuffix(field, []byte(","))
+		if len(field) == 3 {
 			weekday = weekday || strings.Contains(weekdays, string(field))
 			month = month || strings.Contains(months, string(field))
 		}
