@@ -2,6 +2,8 @@ package mailin
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -81,6 +83,7 @@ func TestFaultyServers(t *testing.T) {
 		{"always drops in one message", faults{answer: spoil(seventh, -1, cutOff)}, 1},
 		{"always leaves one out", faults{answer: spoil(seventh, -1, func(string) string { return "" })}, 1},
 		{"one body is NIL", faults{answer: spoil(seventh, -1, rewrite(`(?s)\{\d+\}.*`, "NIL)\r\n"))}, 1},
+		{"one body is empty, though its size is not", faults{answer: spoil(seventh, -1, rewrite(`(?s)\{\d+\}.*`, `"")`+"\r\n"))}, 1},
 		{"one answer is garbage", faults{answer: spoil(seventh, -1, func(string) string { return "* 7 FETCH (X-WHAT ?\r\n" })}, 1},
 		{"refuses any FETCH with one", faults{command: refuseSeventh("NO [UNAVAILABLE] Server error - Please try again later")}, 1},
 		{"throttles any FETCH with one", faults{command: refuseSeventh("NO [LIMIT] Too many bytes")}, 1},
@@ -202,4 +205,17 @@ func TestAnEndlessFolderIsRefused(t *testing.T) {
 	if _, err := newStore(t).AddMailbox(t.Context(), adasMailbox(proxy.address)); err == nil || !strings.Contains(err.Error(), "over 20 million") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAMessageOfNoBytesIsNoFailure(t *testing.T) {
+	t.Parallel()
+	server, s := testenv.StartDovecot(t), newStore(t)
+	server.Deliver(ada, "INBOX", letters(1, 1)...)
+	must(0, os.WriteFile(filepath.Join(server.Maildir(ada), "new", "torn"), nil, 0o600))
+	server.HandOver()
+	must(s.AddMailbox(t.Context(), adasMailbox(server.Address)))
+	if tally, err := s.Sync(t.Context(), "home", nil); err != nil || tally.Added != 2 || tally.Failed != 0 {
+		t.Errorf("Sync = %+v, %v", tally, err)
+	}
+	wantSync(t, s, Tally{})
 }

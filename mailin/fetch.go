@@ -64,6 +64,7 @@ func (f *folderFetch) run(ctx, intakeCtx context.Context) error {
 		}
 		options := account.FetchOptions{
 			Undated: next.tries > 0 || f.undatedOnly >= undatedAfter,
+			Sized:   next.tries > 0,
 			Limit:   f.store.options.MaxSize, Head: min(headSize, f.store.options.MaxSize),
 		}
 		var putErr error

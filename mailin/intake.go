@@ -125,7 +125,7 @@ func (in *intake) put(ctx context.Context, r *record) error {
 // flush sends on what has been put.
 func (in *intake) flush(ctx context.Context) error {
 	p := in.filling
-	in.filling = (parcel{})
+	in.filling = parcel{}
 	if len(p.records) == 0 {
 		return nil
 	}

@@ -5,8 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"chiusa/internal/workspace"
 	"chiusa/mailin"
@@ -68,11 +72,9 @@ func (c *mailboxAddCmd) Run(ctx context.Context, out *console, p *workspace.Pers
 		request.Address = c.Name
 	}
 	if c.CA != "" {
-		pem, err := os.ReadFile(c.CA)
-		if err != nil {
+		if request.Trust.CA, err = readCA(c.CA); err != nil {
 			return err
 		}
-		request.Trust.CA = cmp.Or(string(pem), "\n") // an empty file must not mean the system's authorities
 	}
 	switch {
 	case c.PasswordStdin:
@@ -93,6 +95,21 @@ func (c *mailboxAddCmd) Run(ctx context.Context, out *console, p *workspace.Pers
 		out.note("Its user name is not an address, so replies have no From; add it again with --replace --address ADDRESS.")
 	}
 	return nil
+}
+
+func readCA(path string) (string, error) {
+	const longest = 1 << 20 // several times a system's whole bundle
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	pem, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), longest+1))
+	// An empty file must not mean the system's authorities.
+	if err == nil && (len(pem) == 0 || len(pem) > longest) {
+		err = fmt.Errorf("%s is empty or over 1 MB; give a PEM file with the server's CA", path)
+	}
+	return string(pem), err
 }
 
 func (c *mailboxAddCmd) oauth(out *console) *workspace.NewOAuth {

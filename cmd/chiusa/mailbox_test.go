@@ -21,6 +21,11 @@ func TestMailboxScripts(t *testing.T) {
 	commands["deliver"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		server.Deliver(args[0], "INBOX", []byte(ts.ReadFile(args[1])))
 	}
+	// spoil USER: puts a message in the user's inbox that the server cannot read.
+	commands["spoil"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		path := filepath.Join(server.Maildir(args[0]), "new", "spoilt")
+		ts.Check(os.WriteFile(path, []byte("Subject: x\n\n"), 0))
+	}
 	// await WORD: waits until a search finds it.
 	commands["await"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		for start := time.Now(); ts.Exec("chiusa", "mail", "search", args[0]) != nil || ts.ReadFile("stdout") == ""; {

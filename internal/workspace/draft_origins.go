@@ -42,7 +42,7 @@ func (a *Agent) highlight(ctx context.Context, d *outbox.Draft, parent *wholeMes
 		if spent() {
 			break
 		}
-		page, err := a.w.wiki.Show(ctx, a.w.db, ref)
+		page, err := a.w.wiki.Load(ctx, a.w.db, ref)
 		if err != nil {
 			read.partial = true // a page that is withheld must not cost the draft
 			continue

@@ -130,7 +130,7 @@ func (t *turn) readOnlyShared(ctx context.Context, parent wholeMessage) (bool, e
 		}
 	}
 	for _, ref := range read.pages {
-		shown, err := t.w.wiki.Show(ctx, t.tx, ref)
+		shown, err := t.w.wiki.Load(ctx, t.tx, ref)
 		if frontmatter, _ := page.Split(shown.Body); err != nil || shown.Withdrawn || !outbox.Shareable(shown.Label(), frontmatter) {
 			return false, nil // a page that cannot be read back shuts the valve, and costs no draft
 		}

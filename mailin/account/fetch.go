@@ -124,6 +124,9 @@ type FetchOptions struct {
 	// Undated leaves out INTERNALDATE, which some servers get so wrong that
 	// go-imap hangs up.
 	Undated bool
+	// Sized asks for RFC822.SIZE, which tells a message of no bytes from one
+	// that the server failed to read.
+	Sized bool
 	// Of a message over Limit bytes, only the first Head are read.
 	Limit, Head int64
 }
@@ -148,7 +151,8 @@ func (s *Session) Fetch(uids []imap.UID, options FetchOptions, deliver func(Fetc
 	s.fetching.Store(f)
 	defer s.fetching.Store(nil)
 	command := s.client.Fetch(imap.UIDSetNum(uids...), &imap.FetchOptions{
-		UID: true, InternalDate: !options.Undated, BodySection: []*imap.FetchItemBodySection{{Peek: true}},
+		UID: true, InternalDate: !options.Undated, RFC822Size: options.Sized,
+		BodySection: []*imap.FetchItemBodySection{{Peek: true}},
 	})
 	for message := command.Next(); message != nil; message = command.Next() {
 		s.take(f, message)
@@ -175,12 +179,15 @@ func (s *Session) take(f *fetch, message *imapclient.FetchMessageData) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var got Fetched
+	isEmpty := false
 	for item := message.Next(); item != nil; item = message.Next() {
 		switch item := item.(type) {
 		case imapclient.FetchItemDataUID:
 			got.UID = item.UID
 		case imapclient.FetchItemDataInternalDate:
 			got.Date = item.Time
+		case imapclient.FetchItemDataRFC822Size:
+			isEmpty = f.Sized && item.Size == 0
 		case imapclient.FetchItemDataBodySection:
 			if item.Literal != nil {
 				got.Size = item.Literal.Size()
@@ -190,7 +197,7 @@ func (s *Session) take(f *fetch, message *imapclient.FetchMessageData) {
 		}
 	}
 	// An empty body is how some servers report a failure.
-	if len(got.Raw) > 0 && f.missing[got.UID] {
+	if (len(got.Raw) > 0 || isEmpty && got.Raw != nil) && f.missing[got.UID] {
 		delete(f.missing, got.UID)
 		f.deliver(got)
 	}
