@@ -50,7 +50,10 @@ func Dump(ctx context.Context, to io.Writer, databases ...*DB) error {
 	}
 	var encoded []byte
 	write := func(values ...any) error {
-		encoded = appendValues(encoded[:0], values...)
+		// Better to fail now than when the backup is needed.
+		if encoded = appendValues(encoded[:0], values...); len(encoded) > maxValue {
+			return fmt.Errorf("a row has over %d MiB, and could not be restored", maxValue>>20)
+		}
 		_, err := to.Write(encoded)
 		return err
 	}

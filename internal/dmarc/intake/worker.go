@@ -68,12 +68,12 @@ func (o *Opener) Close() {
 // Open returns an input's reports. The error is a *Refusal if the input is to blame.
 func (o *Opener) Open(ctx context.Context, input []byte) ([]report.Report, error) {
 	if len(input) > report.MaxBytes {
-		return nil, &Refusal{store.TooLarge, fmt.Sprintf("%v: over %d MiB", report.ErrTooLarge, report.MaxBytes>>20)}
+		return nil, &Refusal{store.TooLarge, report.ErrOversize.Error()}
 	}
 	frame, err := o.exchange(ctx, input)
 	switch {
 	case errors.Is(err, sandbox.ErrTimeout), errors.Is(err, sandbox.ErrMemory):
-		return nil, &Refusal{store.TooLarge, fmt.Sprintf("%v: %v", report.ErrTooLarge, err)}
+		return nil, &Refusal{store.TooLarge, fmt.Sprintf("%v: %v; if the machine was busy, 'chiusa dmarc accept' tries again", report.ErrTooLarge, err)}
 	case errors.Is(err, sandbox.ErrCrashed):
 		return nil, &Refusal{store.Damaged, fmt.Sprintf("it could not be read: %v", err)}
 	case err != nil:

@@ -27,7 +27,7 @@ const (
 // report refuses the whole input. The error wraps one of this package's causes.
 func Open(input []byte) ([]Report, error) {
 	if len(input) > MaxBytes {
-		return nil, fmt.Errorf("%w: over %d MiB", ErrTooLarge, MaxBytes>>20)
+		return nil, ErrOversize
 	}
 	o := opener{budget: MaxBytes}
 	if err := o.open(input, 0); err != nil {

@@ -152,6 +152,9 @@ func (b *builder) addRow(results Outcome, row *node) error {
 	// Mail with no readable address still counts, under the zero address.
 	ip, _ := netip.ParseAddr(strings.Trim(row.child("source_ip").text(), "[]"))
 	outcome := b.intern(withEvaluation(results, row.child("policy_evaluated")))
+	if outcome == maxOutcomes {
+		return fmt.Errorf("%w: its records have over %d different results", ErrTooLarge, maxOutcomes)
+	}
 	b.Rows = append(b.Rows, Row{IP: ip.Unmap().WithZone(""), Count: count, Outcome: outcome})
 	return nil
 }

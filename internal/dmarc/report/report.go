@@ -24,6 +24,8 @@ const (
 	MaxRecords = 1_000_000 // in one report
 	MaxReports = 10_000    // in one input
 
+	maxOutcomes = 100_000      // distinct ones, in one report
+	maxValue    = 1 << 20      // bytes of one element's text
 	maxWrappers = 5            // mail, zip and gzip around one another
 	maxDepth    = 32           // of XML elements
 	maxElements = 10_000       // in one record
@@ -43,6 +45,9 @@ var (
 	ErrDamaged   = errors.New("damaged report")
 	ErrTooLarge  = errors.New("too large")
 )
+
+// ErrOversize is the ErrTooLarge of an input over MaxBytes.
+var ErrOversize = fmt.Errorf("%w: over %d MiB; split it, or if it is an mbox give it to 'chiusa import'", ErrTooLarge, MaxBytes>>20)
 
 // A Report is one receiver's account of the mail it saw in a domain's name.
 // Every string in it is outside text.
@@ -158,7 +163,7 @@ func (r *Report) Validate() error {
 	if r.Begin.Unix() < 0 || r.End.Before(r.Begin) || r.End.Unix() > maxTime {
 		return errors.New("impossible date range")
 	}
-	if len(r.Rows) > MaxRecords || len(r.Outcomes) > len(r.Rows) || len(r.Repairs) > maxList || len(r.Departures) > maxList {
+	if len(r.Rows) > MaxRecords || len(r.Outcomes) > min(len(r.Rows), maxOutcomes) || len(r.Repairs) > maxList || len(r.Departures) > maxList {
 		return errors.New("too many entries")
 	}
 	for _, repair := range r.Repairs {

@@ -157,6 +157,10 @@ func TestSeveralReportsInOneFile(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	const bare = "<feedback><policy_published><domain>example.org</domain></policy_published></feedback>"
+	var different strings.Builder
+	for i := range maxOutcomes + 1 {
+		fmt.Fprintf(&different, "<record><identifiers><header_from>%d</header_from></identifiers></record>", i)
+	}
 	megabyte := gz(strings.Repeat(" ", 1<<20))
 	for _, tt := range []struct {
 		name, input string
@@ -176,6 +180,8 @@ func TestRefusals(t *testing.T) {
 		{"enormous sum", edited(">5<", ">4294967295<"), ErrDamaged, "more messages than"},
 		{"many reports", zipped(strings.Repeat(bare, MaxReports), bare), ErrTooLarge, "reports in one file"},
 		{"many records", strings.Replace(bare, "</feedback>", strings.Repeat("<record/>", MaxRecords+1), 1), ErrTooLarge, "records in one report"},
+		{"many outcomes", strings.Replace(bare, "</feedback>", different.String(), 1), ErrTooLarge, "different results"},
+		{"a long value", edited("é", strings.Repeat("x", maxValue)), ErrTooLarge, "a value is over"},
 		{"bomb", strings.Repeat(megabyte, 2000), ErrTooLarge, "archive bomb"},
 		{"bomb in parts", zipped(strings.Repeat(megabyte, 2), strings.Repeat(megabyte, 119)), ErrTooLarge, "archive bomb"},
 		{"wrapped too often", gz(gz(gz(gz(gz(gz(plain())))))), ErrTooLarge, "nested"},

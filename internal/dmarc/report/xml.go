@@ -276,6 +276,8 @@ func (r *reader) element(start tag) (n *node, closed bool, err error) {
 		switch {
 		case t.kind == endOfInput:
 			return nil, false, errTruncated()
+		case len(n.content) > maxValue:
+			return nil, false, fmt.Errorf("%w: line %d: a value is over %d MiB", ErrTooLarge, r.line(start.from), maxValue>>20)
 		case t.kind != endTag:
 			child, closed, err := r.element(t)
 			if err != nil {

@@ -100,7 +100,8 @@ func ParseNetwork(s string) (netip.Prefix, error) {
 
 // A Source is a network that sent mail in the domain's name.
 type Source struct {
-	// Network is a rule's, or else a /24 or /48. It is zero for mail reported with no address.
+	// Network is a rule's, or else a /24 or /48. It is zero for mail reported
+	// with no address, or from past the first maxSources networks.
 	Network netip.Prefix `json:"network"`
 	Name    string       `json:"name,omitempty"`
 	Class   Class        `json:"class"`
@@ -115,7 +116,7 @@ type Source struct {
 func (s Source) Address() string {
 	switch {
 	case !s.Network.IsValid():
-		return "no address"
+		return "other"
 	case s.Network.IsSingleIP():
 		return s.Network.Addr().String()
 	}
@@ -153,7 +154,11 @@ func NewTally(rules []Rule) *Tally {
 	return t
 }
 
-// Network returns the source that an address belongs to.
+// maxSources bounds the memory that reporters can take with made-up addresses.
+const maxSources = 50_000
+
+// Network returns the source that an address belongs to. Once there are too many,
+// that of a new one with no rule is the zero network.
 func (t *Tally) Network(ip netip.Addr) netip.Prefix {
 	for _, length := range t.lengths {
 		if network, err := ip.Prefix(length); err == nil && t.rules[network].Network.IsValid() {
@@ -165,6 +170,9 @@ func (t *Tally) Network(ip netip.Addr) netip.Prefix {
 		length = 24
 	}
 	network, _ := ip.Prefix(length) // the zero address gives the zero network
+	if len(t.counts) >= maxSources && t.counts[network] == nil {
+		return netip.Prefix{}
+	}
 	return network
 }
 

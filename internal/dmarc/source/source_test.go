@@ -58,8 +58,20 @@ func TestVolumeAddsUpByNetworkAndTheNarrowestRuleApplies(t *testing.T) {
 	}
 	if want := []string{
 		"203.0.113.0/24 spoofing_likely", "192.0.2.7 trusted", "192.0.2.0/25 abuse",
-		"2001:db8:1::/64 unknown_low_volume", "2001:db8:2::/48 unknown_low_volume", "no address unknown_low_volume",
+		"2001:db8:1::/64 unknown_low_volume", "2001:db8:2::/48 unknown_low_volume", "other unknown_low_volume",
 	}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestSourcesAreBoundedAndNoMailIsLost(t *testing.T) {
+	own := netip.MustParsePrefix("2001:db8::/32")
+	tally := NewTally([]Rule{{Network: own, Class: Trusted}})
+	for i := range 2 * maxSources {
+		tally.Add(tally.Network(netip.AddrFrom4([4]byte{byte(i >> 16), byte(i >> 8), byte(i), 1})), Counts{Messages: 1})
+	}
+	sources := tally.Sources()
+	if len(sources) != maxSources+1 || sources[0].Address() != "other" || sources[0].Messages != maxSources || tally.Network(own.Addr()) != own {
+		t.Errorf("%d sources, first %+v", len(sources), sources[0])
 	}
 }
