@@ -12,8 +12,10 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"chiusa/gate"
+	"chiusa/internal/auth"
 	"chiusa/internal/provenance"
 	"chiusa/internal/testenv"
+	"chiusa/internal/workspace"
 )
 
 func TestBrowserPromotesByKeyboard(t *testing.T) {
@@ -66,6 +68,10 @@ func TestBrowserGivesAnotherPortNothingOfUse(t *testing.T) {
 
 	evaluate[bool](b, "delete localStorage.browserKey")
 	b.open("/account").says("Sign in")
+	noError(t, s.in.ResetPassword(t.Context(), workspace.DefaultName, auth.Operator, goodPassword))
+	b.do(chromedp.SendKeys(chromedp.CSS("[name=name]"), "owner"), chromedp.SendKeys(chromedp.CSS("[name=password]"), goodPassword))
+	b.click("Sign in").do(chromedp.WaitReady(chromedp.CSS(".shell")))
+	b.says("You are owner")
 }
 
 func TestBrowserGoesBackToWhereItWas(t *testing.T) {
@@ -75,6 +81,14 @@ func TestBrowserGoesBackToWhereItWas(t *testing.T) {
 	evaluate[bool](b, "scrollTo(0, 1500), true")
 	b.open("/account").load(chromedp.NavigateBack()).says("A paragraph.")
 	equal(t, evaluate[int](b, "scrollY"), 1500)
+}
+
+func TestBrowserAsksBeforeAnEditIsLost(t *testing.T) {
+	b := newSite(t).browser().open("/wiki/new")
+	const asks = `!dispatchEvent(new Event("beforeunload", {cancelable: true}))`
+	equal(t, evaluate[bool](b, asks), false)
+	b.do(chromedp.SendKeys(chromedp.CSS("textarea"), "Mine."))
+	equal(t, evaluate[bool](b, asks), true)
 }
 
 func TestBrowserDecidesNothingThatIsHidden(t *testing.T) {

@@ -25,10 +25,8 @@ type domainView struct {
 	More  string
 }
 
-const (
-	scansShown    = 5
-	refusalsShown = 20
-)
+// scansShown is how many past scans a domain's page takes changes from.
+const scansShown = 5
 
 func (s *server) domainRoutes() {
 	s.get("/domains", showDomains)

@@ -41,6 +41,15 @@ func (g *graph) add(id string, n node) *node {
 // provenanceGraph draws a revision's promotion, its session, and what that had read.
 func provenanceGraph(r *request, revision wikistore.Revision) *graph {
 	g := &graph{byID: map[string]*node{}}
+	author, from := g.addMakers(r, revision)
+	g.addInputs(r, author, from)
+	g.layOut()
+	return g
+}
+
+// addMakers draws a revision and the hands that it went through. It returns its
+// author's node, and what the author had read.
+func (g *graph) addMakers(r *request, revision wikistore.Revision) (*node, wikistore.Provenance) {
 	last := g.addRevision(revision)
 	last.class += " focus"
 	behind := func(n node) {
@@ -60,12 +69,16 @@ func provenanceGraph(r *request, revision wikistore.Revision) *graph {
 	} else {
 		behind(node{title: actorName(from.Author), detail: "a person wrote it", href: entryHref(from.Ledger), class: string(ui.Good)})
 	}
+	return last, from
+}
 
+// addInputs draws what went into root, then what went into that, while there is room.
+func (g *graph) addInputs(r *request, root *node, from wikistore.Provenance) {
 	type unexplained struct {
 		*node
 		from wikistore.Provenance
 	}
-	for open := []unexplained{{last, from}}; len(open) > 0; open = open[1:] {
+	for open := []unexplained{{root, from}}; len(open) > 0; open = open[1:] {
 		n, from := open[0].node, open[0].from
 		for _, source := range from.Sources[:g.room(len(from.Sources))] {
 			n.inputs = append(n.inputs, g.addSource(r, source))
@@ -86,8 +99,6 @@ func provenanceGraph(r *request, revision wikistore.Revision) *graph {
 			n.inputs = append(n.inputs, g.add("", node{title: "and " + ui.Number(rest) + " more", detail: "in the ledger", href: href("/ledger", "session", from.Session)}))
 		}
 	}
-	g.layOut()
-	return g
 }
 
 // promotedFrom finds, among a promotion's parents, the proposal that it promoted.

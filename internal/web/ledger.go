@@ -61,9 +61,9 @@ func (r *request) download(name string) {
 }
 
 func showLedger(r *request) error {
+	typed := func(name string) string { return strings.TrimSpace(r.QueryParam(name)) }
 	filter := ledger.Filter{
-		Kind: ledger.Kind(r.QueryParam("kind")), Actor: strings.TrimSpace(r.QueryParam("actor")), Action: strings.TrimSpace(r.QueryParam("action")),
-		Session: strings.TrimSpace(r.QueryParam("session")), Object: strings.TrimSpace(r.QueryParam("object")),
+		Kind: ledger.Kind(typed("kind")), Actor: typed("actor"), Action: typed("action"), Session: typed("session"), Object: typed("object"),
 		Before: r.number64("before"), Limit: pageSize,
 	}
 	entries, err := r.person.Ledger(r.ctx, filter)

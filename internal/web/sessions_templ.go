@@ -468,7 +468,7 @@ func sessionPage(s workspace.SessionDetail) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = sourceList(s.Label.Sources, s.MoreSources, 5).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = sourceList(s.Label.Sources, s.MoreSources, fewInputs).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
