@@ -59,9 +59,6 @@ type Message struct {
 // Own reports whether the message is, or claims to be, from the owner.
 func (m Message) Own() bool { return m.Sent || m.SelfSent }
 
-// Folder returns the folder of Mailbox in which the message was found.
-func (m Message) Folder() string { return m.place.Folder }
-
 const idDigits = 20
 
 func messageID(digest []byte) string { return "m_" + hex.EncodeToString(digest[:idDigits/2]) }

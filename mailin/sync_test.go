@@ -78,7 +78,7 @@ func TestSyncTellsHistoryFromNews(t *testing.T) {
 			t.Errorf("%s: arrival %s, own %t; want %s from somebody else", subject, got.Arrival, got.Own(), want)
 		}
 	}
-	if note := bySubject(t, s, "note"); !note.Sent || !note.SelfSent || note.Folder() != "INBOX" || !bytes.Equal(must(s.Raw(t.Context(), note.ID)), toSelf) {
+	if note := bySubject(t, s, "note"); !note.Sent || !note.SelfSent || note.place.Folder != "INBOX" || !bytes.Equal(must(s.Raw(t.Context(), note.ID)), toSelf) {
 		t.Errorf("the message in two folders is %+v", note)
 	}
 	if known := must(s.Correspondents(t.Context())); !slices.Contains(known, extractor.Address{Name: "Bea Rossi", Address: "bea@example.com"}) {
@@ -278,6 +278,10 @@ func TestOnlyOldMailWaitsForTheDailyDownload(t *testing.T) {
 	m := must(s.Mailbox(t.Context(), "home"))
 	if !strings.Contains(m.Health.String(), "512 older messages wait until") {
 		t.Errorf("health: %s", m.Health)
+	}
+
+	if page := must(s.List(t.Context(), Filter{Limit: 1 << 30})); len(page.Messages) != MaxLimit || page.Next == "" {
+		t.Errorf("a page has %d messages, and the cursor %q", len(page.Messages), page.Next)
 	}
 
 	s.options.DailyDownload = 0

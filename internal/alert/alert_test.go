@@ -196,3 +196,16 @@ func TestTheDigestComesOnceADayIfAnythingWaits(t *testing.T) {
 	f.after(100*time.Hour, 2) // a server that was off sends one, not four
 	f.after(time.Minute, 2)
 }
+
+func TestAWorkspaceHasOnlySoManyChannels(t *testing.T) {
+	f := setUp(t)
+	for i := range maxChannels {
+		f.add(fmt.Sprint("c", i))
+	}
+	err := f.Scope.Write(t.Context(), func(tx *db.Tx) error {
+		return AddChannel(t.Context(), tx, "more", notify.Channel{Service: notify.Mail, To: "ada@example.org"}, f.now)
+	})
+	if _, mistaken := errors.AsType[Mistake](err); !mistaken || !strings.Contains(err.Error(), "at most 20") {
+		t.Errorf("got %v", err)
+	}
+}

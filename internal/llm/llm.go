@@ -84,9 +84,6 @@ func New(config Config) (*Client, error) {
 	}, nil
 }
 
-// Model returns the model's name.
-func (c *Client) Model() string { return c.config.Model }
-
 // Complete returns the text of the model's answer. An answer that is empty,
 // refused or cut short is an error.
 func (c *Client) Complete(ctx context.Context, r Request) (string, error) {

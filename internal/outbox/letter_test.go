@@ -90,6 +90,23 @@ func TestBadLettersAreRefused(t *testing.T) {
 	}
 }
 
+func TestALetterAtEveryLimitCanBeSent(t *testing.T) {
+	var to []string
+	for i := range MaxRecipients {
+		to = append(to, fmt.Sprintf("r%d@example.org", i))
+	}
+	letter, err := Compose(strings.Join(to, ","), strings.Repeat("é", MaxSubject), strings.Repeat("x", MaxBody))
+	if err == nil {
+		_, err = letter.Bytes(testStamp)
+	}
+	if err != nil {
+		t.Error(err)
+	}
+	if _, err := Compose(strings.Join(to, ",")+",more@example.org", "s", "b"); err == nil || !strings.Contains(err.Error(), "at most 20") {
+		t.Errorf("one more recipient: %v", err)
+	}
+}
+
 // Whatever the answered message held, another parser reads back the letter
 // that was approved and no other header.
 func TestWhatIsSentIsWhatWasShown(t *testing.T) {

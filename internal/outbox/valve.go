@@ -15,9 +15,8 @@ import (
 
 // Limits on the valve, in replies a day.
 const (
-	DefaultPerSender = 3
-	maxPerSender     = 50
-	valvePerDay      = 200 // to all senders together: an attacker has any number of addresses
+	maxPerSender = 50
+	valvePerDay  = 200 // to all senders together: an attacker has any number of addresses
 )
 
 // Settings are how a workspace treats drafts. The zero value sends nothing

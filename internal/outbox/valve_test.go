@@ -24,6 +24,16 @@ func (f *fixture) offer(s Settings, p Passage, to, message string) (why string) 
 	return why
 }
 
+func TestTheValveHasACapOnAllSendersTogether(t *testing.T) {
+	f := setUp(t)
+	open, good := Settings{ValveOpened: f.now, PerSender: 1}, Passage{f.now, true, true, true, true, true}
+	for i := range valvePerDay + 1 {
+		if why := f.offer(open, good, fmt.Sprintf("s%d@example.com", i), fmt.Sprint(i)); (why == "") != (i < valvePerDay) {
+			t.Fatalf("reply %d: %q", i+1, why)
+		}
+	}
+}
+
 func TestTheValveNeedsEveryCondition(t *testing.T) {
 	f := setUp(t)
 	good := Passage{f.now, true, true, true, true, true}
