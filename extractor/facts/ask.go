@@ -51,7 +51,11 @@ func (v values) asked(m words.Match) wish {
 		w.tokens = tokenRange{min(m.From, action.From), max(m.To, action.To)}
 		return w
 	case plain: // "A copy of the lease, please."
-		if o, ok := v.lookUp(near, object); ok && (o.From < m.From || o.From <= m.To+2) {
+		o, ok := v.lookUp(tokenRange{m.To, min(m.To+3, near.to)}, object)
+		if !ok {
+			o, ok = v.lookUp(tokenRange{v.clauseStart(max(m.From-1, near.from), near), m.From}, object)
+		}
+		if ok {
 			return wish{kind: RequestKind(o.Value), tokens: t, vague: true}
 		}
 		return wish{kind: Other, tokens: t, vague: true}
@@ -61,6 +65,14 @@ func (v values) asked(m words.Match) wish {
 		return wish{kind: Other, tokens: t, vague: true}
 	}
 	return wish{}
+}
+
+// clauseStart returns the first token of the clause that holds token i.
+func (r *reader) clauseStart(i int, sentence tokenRange) int {
+	for i > sentence.from && r.Tokens[i].Break == words.NoBreak {
+		i--
+	}
+	return i
 }
 
 // isPastTense tells "pagué" (I paid) from "pague" (pay), which fold to one word.
@@ -83,10 +95,11 @@ func (r *reader) verbIn(t tokenRange) (words.Match, bool) {
 }
 
 // mostOf returns the most consequential of best and the verbs joined on within rest:
-// "check it and pay", "call us to book a visit".
+// "check it and pay", "call us to book a visit". A purpose counts only after a
+// verb that says little: in "approve it so we can pay", the reader is to approve.
 func (v values) mostOf(best wish, rest tokenRange) wish {
 	for i := rest.from; i < rest.to-1; i++ {
-		if and, ok := v.At(i, conjunction); ok {
+		if and, ok := v.At(i, conjunction); ok && (and.Value != "purpose" || best.kind == Other || best.kind == Answer) {
 			if next, ok := v.At(and.To, verb); ok {
 				if w := v.meaning(next, tokenRange{next.From, rest.to}); w.outranks(best) {
 					best = w
@@ -105,7 +118,7 @@ func (v values) meaning(action words.Match, near tokenRange) wish {
 		if slices.Contains(kinds, thing) {
 			return wish{kind: thing}
 		}
-		return wish{kind: otherwise}
+		return wish{kind: otherwise, objectless: !named && otherwise == Send}
 	}
 	switch action.Value {
 	case "give":
@@ -113,7 +126,9 @@ func (v values) meaning(action words.Match, near tokenRange) wish {
 	case "tell":
 		return either(Answer, Send, Schedule, Confirm)
 	case "make":
-		return either(Other, Pay, Schedule, Confirm, Send)
+		w := either(Other, Pay, Schedule, Confirm, Send)
+		w.objectless = !named
+		return w
 	case "do":
 		if o, ok := v.lookUp(tokenRange{near.from, action.From}, object); ok && !named && o.Value == string(Pay) { // "Payment must be made"
 			return wish{kind: Pay}
@@ -122,12 +137,15 @@ func (v values) meaning(action words.Match, near tokenRange) wish {
 		w.vague = w.kind == Other // "see to it" leaves the rest of the message to say what
 		return w
 	case "move":
-		if !named && overlapsAny(v.dates, v.span(near)) && v.has(eventWord) {
+		if days := v.datesIn(v.span(near)); !named && len(days) > 0 && !days[0].Deadline && v.has(eventWord) {
 			return wish{kind: Schedule}
 		}
 		w := either(Other, Pay, Schedule)
 		w.vague = w.kind == Other
 		return w
+	case "confirm":
+		next, ok := v.At(action.To, adjunct) // "confirm which one works" may be to schedule
+		return wish{kind: Confirm, objectless: ok && next.Value == "question"}
 	}
 	return wish{kind: RequestKind(action.Value)}
 }

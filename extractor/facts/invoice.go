@@ -136,7 +136,7 @@ func (v values) event(subject values) *Event {
 // place returns the rest of a line such as "Where: room 4".
 func (v values) place() string {
 	const longest = 120
-	m, ok := v.cueIn(tokenRange{0, len(v.Tokens)}, location)
+	m, ok := v.cueIn(v.all(), location)
 	if !ok || m.To == len(v.Tokens) {
 		return ""
 	}

@@ -38,9 +38,8 @@ func (v values) owed(bill *Invoice, subject values, asked wish) wish {
 }
 
 func (v values) claim(bill *Invoice, subject values) claim {
-	all := tokenRange{0, len(v.Tokens)}
 	late := v.has(overdue) || subject.has(overdue)
-	name, named := v.cueIn(all, invoiceWord)
+	name, named := v.cueIn(v.all(), invoiceWord)
 	if bill == nil {
 		bill = &Invoice{}
 		if !named && !subject.has(invoiceWord) {
@@ -100,7 +99,6 @@ func (v values) isSettled(c claim) bool {
 
 // billWords returns the words to quote for a bill, if the text has any.
 func (v values) billWords() tokenRange {
-	all := tokenRange{0, len(v.Tokens)}
 	if d, ok := v.dueDate(); ok {
 		return d.tokens
 	}
@@ -109,7 +107,7 @@ func (v values) billWords() tokenRange {
 		return tokenRange{i, i + 1}
 	}
 	for _, label := range []words.Label{overdue, invoiceWord, attached} {
-		if m, ok := v.lookUp(all, label); ok {
+		if m, ok := v.lookUp(v.all(), label); ok {
 			return tokenRange{m.From, m.To}
 		}
 	}

@@ -38,6 +38,7 @@ const (
 	verb
 	object
 	hint
+	topic
 	determiner
 	conjunction
 	adjunct
@@ -76,7 +77,7 @@ const (
 )
 
 const labelNames = "common currency multiplier month date_filler date_preposition time_filler at half_day time_range not_time " +
-	"past following unit count number_word link verb object hint determiner conjunction adjunct courtesy boilerplate warning attached unless_paid charge " +
+	"past following unit count number_word link verb object hint topic determiner conjunction adjunct courtesy boilerplate warning attached unless_paid charge " +
 	"weekday relative within day_of_month named_time deadline due total account bank reference invoice settled " +
 	"ask request overdue mailing change event moved cancelled location footer"
 
@@ -151,6 +152,8 @@ func (r *reader) continental() bool { return r.language() != "" && r.language() 
 type tokenRange struct{ from, to int }
 
 func (t tokenRange) holds(i int) bool { return t.from <= i && i < t.to }
+
+func (r *reader) all() tokenRange { return tokenRange{0, len(r.Tokens)} }
 
 func (r *reader) start(i int) int { return int(r.Tokens[i].Start) }
 func (r *reader) end(i int) int   { return int(r.Tokens[i].End) }

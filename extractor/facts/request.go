@@ -2,7 +2,6 @@ package facts
 
 import (
 	"slices"
-	"sort"
 	"strings"
 	"time"
 	"unicode"
@@ -38,7 +37,12 @@ type wish struct {
 	tokens tokenRange
 	// vague marks an ask that nothing put a name to. Any other outranks it.
 	vague bool
+	// objectless marks a verb, such as "send", that nothing known follows.
+	objectless bool
 }
+
+// isOpen reports whether the words around the wish may tell its kind better than its own.
+func (w wish) isOpen() bool { return w.kind == Answer || w.vague || w.objectless }
 
 func (w wish) outranks(other wish) bool {
 	if w.kind == "" || other.kind == "" {
@@ -82,7 +86,10 @@ func (v values) wish(bulk bool, subject values) (best wish) {
 			}
 		}
 	}
-	return best
+	if bulk {
+		return best
+	}
+	return v.inContext(best, subject)
 }
 
 // isFormula reports whether t is mere politeness ("please find attached") or
@@ -94,49 +101,6 @@ func (r *reader) isFormula(t tokenRange) bool {
 		}
 	}
 	return r.near(t.from, boilerplate) || r.near(t.from, unlessPaid)
-}
-
-// narrowed gives a question or a vague ask the kind that its sentence is about:
-// "Would Friday at 10 suit?" wants more than an answer.
-func (v values) narrowed(w wish, subject values) wish {
-	if w.kind != Answer && !w.vague {
-		return w
-	}
-	near := v.around(w.tokens.from)
-	about := make([]string, 0, 8)
-	for i := near.from; i < near.to; i++ {
-		if m, ok := v.At(i, hint); ok {
-			about, i = append(about, m.Value), m.To-1
-		}
-	}
-	says := func(value string) bool { return slices.Contains(about, value) }
-	// The times on offer may be in the sentence before.
-	wider := tokenRange{v.around(max(near.from-1, 0)).from, near.to}
-	context := v.span(wider)
-	meeting := v.hasIn(wider, eventWord) || subject.has(eventWord) || subject.has(moved)
-	dated := overlapsAny(v.dates, context)
-	switch {
-	case says("pay"):
-		w.kind = Pay
-	case says("schedule"), says("time") && (meeting || dated && !says("answer") && !says("confirm")):
-		w.kind = Schedule
-	case says("confirm") && !says("answer"):
-		w.kind = Confirm
-	case says("send"):
-		w.kind = Send
-	case !w.vague && !says("answer") && (meeting && overlapsAny(v.dates, v.span(near)) || v.timedIn(context)):
-		w.kind = Schedule
-	default:
-		return w
-	}
-	w.vague = false
-	return w
-}
-
-// timedIn reports whether the first date within s has a time and is no deadline.
-func (v values) timedIn(s Span) bool {
-	i := sort.Search(len(v.dates), func(i int) bool { return v.dates[i].End > s.Start })
-	return i < len(v.dates) && v.dates[i].Start < s.End && v.dates[i].Time != "" && !v.dates[i].Deadline
 }
 
 // questions yields the first few sentences that ask something.
