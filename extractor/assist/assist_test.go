@@ -179,6 +179,7 @@ func TestAskShowsTheModelTheRelevantPartOfALongText(t *testing.T) {
 func FuzzSearch(f *testing.F) {
 	f.Add(letter, "When is the deposit due?")
 	f.Add("€ 5\n€", "oak")
+	f.Add("planned for 9 March.1", "when")
 	f.Fuzz(func(t *testing.T, text, question string) {
 		text = strings.ToValidUTF8(text, "")
 		for _, kind := range []Type{YesNo, Choice, Date, Amount, Quote} {

@@ -135,7 +135,7 @@ func (x *index) wordsIn(s facts.Span) []term {
 	first := func(offset int) int {
 		return sort.Search(len(x.words), func(i int) bool { return x.words[i].Start >= offset })
 	}
-	return x.words[first(s.Start):first(s.End)]
+	return x.words[first(min(s.Start, s.End)):first(s.End)] // values may overlap, leaving nothing between
 }
 
 // score weighs terms by how rare they are in the text.

@@ -42,7 +42,8 @@ func (r *reader) dates() []Date {
 	var found []Date
 	for i := 0; i < len(r.Tokens); i++ {
 		if r.Tokens[i].IsNumber() {
-			if d, ok := r.dateAt(i); ok {
+			// In "9 March 12 people came", the month is taken.
+			if d, ok := r.dateAt(i); ok && (len(found) == 0 || d.tokens.from >= found[len(found)-1].tokens.to) {
 				found, i = append(found, d), d.tokens.to-1
 			}
 		}

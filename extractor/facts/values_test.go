@@ -81,6 +81,7 @@ func TestDates(t *testing.T) {
 		"entro il 15/3":                          "by 2027-03-15",
 		"March 15th, 2027 at 3pm":                "2027-03-15T15:00",
 		"the 1st of April":                       "2027-04-01",
+		"on 9 March 12 came":                     "2027-03-09",
 		"15-Mar-27":                              "2027-03-15",
 		"dated 20 December":                      "2026-12-20",
 		"1° aprile alle 9.30":                    "2027-04-01T09:30",
