@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"os"
 
 	"chiusa/extractor"
 	"chiusa/internal/sandbox"
@@ -48,10 +47,13 @@ func (c *extractCmd) Run(ctx context.Context, out *console, g *globals) (status 
 		var names []string
 		var batch []extractor.Message
 		for size := 0; len(files) > 0 && size < extractBatchBytes; files = files[1:] {
-			raw, err := readMessageFile(out.in, files[0])
+			raw, err := readMessageFile(out, files[0])
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
 			if err != nil {
 				out.note("chiusa: %v; name files that each hold one message", err)
-				status = exitStatus(1)
+				status = statusFailed
 				continue
 			}
 			names, batch, size = append(names, files[0]), append(batch, extractor.Message{Raw: raw}), size+len(raw)
@@ -72,14 +74,11 @@ func (c *extractCmd) Run(ctx context.Context, out *console, g *globals) (status 
 }
 
 // readMessageFile reads just enough to tell that a file is over the limit.
-func readMessageFile(in io.Reader, name string) ([]byte, error) {
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
+func readMessageFile(out *console, name string) ([]byte, error) {
+	file, err := out.open(name)
+	if err != nil {
+		return nil, err
 	}
-	return io.ReadAll(io.LimitReader(in, extractor.MaxMessageSize+1))
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, extractor.MaxMessageSize+1))
 }
