@@ -160,7 +160,8 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	for raw, want := range map[string]Cause{
 		"":                  CauseNotMail,
 		"\x89PNG\r\n\x1a\n": CauseNotMail,
-		header + deep:       CauseTooDeep,
+		header + "A: " + strings.Repeat("b", 3<<20): CauseTooLarge,
+		header + deep: CauseTooDeep,
 		header + strings.Repeat("Content-Type: message/rfc822\n\n", 5000):                 CauseTooDeep,
 		header + multipart("mixed", slices.Repeat([]string{plain("x")}, 3000)...):         CauseTooManyParts,
 		header + multipart("encrypted", "Content-Type: application/pgp-encrypted\n\nv 1"): CauseEncrypted,
@@ -178,6 +179,28 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	r := read(t, header+multipart("mixed", plain("Hello"), file("a.docx", "application/zip", bomb.String())))
 	if r.Card.Attachments[0].Unread != CauseBomb || !r.Card.HasFlag(FlagBomb) || r.Text != "Hello" {
 		t.Errorf("card = %+v", r.Card)
+	}
+}
+
+func TestLongTextIsCutAndFlagged(t *testing.T) {
+	text := func(size int) string { return strings.Repeat("w", size) }
+	for raw, cut := range map[string]bool{
+		plain(text(maxText)):                         false,
+		plain(text(maxText + 1)):                     true,
+		html("w<img src=" + text(maxHTML-20) + ">w"): false,
+		html("w<img src=" + text(maxHTML) + ">w"):    true,
+	} {
+		if r := read(t, header+raw); r.Card.HasFlag(FlagTruncated) != cut || r.Text == "" {
+			t.Errorf("%d bytes gave %d of text, and the flags %+v", len(raw), len(r.Text), r.Card.Flags)
+		}
+	}
+
+	full := file("a.txt", "text/plain", text(maxAttachmentText))
+	r := read(t, header+multipart("mixed", file("a.txt", "text/plain", text(maxAttachmentText+1)), full, full, full, full))
+	for i, want := range []Cause{CauseTooLarge, "", "", "", CauseTooLarge} {
+		if got := r.Card.Attachments[i].Unread; got != want {
+			t.Errorf("file %d: unread %q, want %q", i, got, want)
+		}
 	}
 }
 

@@ -14,6 +14,11 @@ const (
 	maxCell    = 32767
 )
 
+const (
+	maxSheets  = 1000
+	maxStrings = 1 << 20 // more than the text of one file can show
+)
+
 // A cellFormat is what a cell's style does to its value.
 type cellFormat struct {
 	// code is the number format in lower case.
@@ -43,7 +48,7 @@ func (o *office) readExcel() {
 	o.walk("xl/workbook.xml", func(name string, n *node) {
 		if name == "workbookPr" && isTrue(n.get("date1904")) {
 			w.epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
-		} else if name == "sheet" && len(sheets) < 1000 {
+		} else if name == "sheet" && len(sheets) < maxSheets {
 			part := targets[n.get("id")]
 			if part == "" {
 				part = "xl/worksheets/sheet" + strconv.Itoa(len(sheets)+1) + ".xml"
@@ -56,9 +61,12 @@ func (o *office) readExcel() {
 	}
 	var item strings.Builder
 	o.walk("xl/sharedStrings.xml", ignore, func(name string, n *node) {
-		if name == "t" && n.parent() != "rPh" {
+		switch {
+		case name == "t" && n.parent() != "rPh":
 			item.WriteString(n.text)
-		} else if name == "si" {
+		case len(w.strings) == maxStrings:
+			o.fail(ErrTooComplex)
+		case name == "si":
 			w.strings = append(w.strings, item.String())
 			item.Reset()
 		}

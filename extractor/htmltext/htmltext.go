@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	maxTags  = 200_000 // bounds the tree's memory
 	maxLinks = 1000
 	// These bound the work of matching selectors and applying rules.
 	baseSteps    = 2_000_000
@@ -57,19 +56,6 @@ func Read(source string) Document {
 	return Document{
 		Text: r.visible.String(), Doubtful: r.doubtful.String(), Preheader: r.preheader.String(), Preview: !r.unmarked,
 		Hidden: r.hidden.String(), Unrendered: r.unrendered.String(), Links: r.links, Truncated: !whole || r.steps < 0,
-	}
-}
-
-// parse returns the tree of as much of source as is within the limits.
-func parse(source string) (root *html.Node, whole bool) {
-	for whole = true; ; whole = false {
-		if strings.Count(source, "<") <= maxTags {
-			// The parser refuses elements nested more than 512 deep.
-			if root, err := html.ParseWithOptions(strings.NewReader(source), html.ParseOptionEnableScripting(false)); err == nil {
-				return root, whole
-			}
-		}
-		source = strings.TrimSuffix(source[:len(source)/2], "<")
 	}
 }
 

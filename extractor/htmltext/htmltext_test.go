@@ -1,6 +1,7 @@
 package htmltext
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -167,14 +168,22 @@ func TestUnrenderedProseAndPreheaders(t *testing.T) {
 	}
 }
 
+func manyAttributes() string {
+	var attributes strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&attributes, " a%d", i)
+	}
+	return attributes.String()
+}
+
 func TestWorkIsBounded(t *testing.T) {
 	for name, page := range map[string]string{
 		"selectors": "<style>u div div div div div{color:red}</style>first" + strings.Repeat("<div>", 500) + "last",
 		":has":      "<style>:has(:has(:has(:has(u)))){color:red}</style>" + strings.Repeat("<div>", 500) + "last",
 		"depth":     "first" + strings.Repeat("<div>", 5000) + "last",
-		"tags":      "first" + strings.Repeat("<br>", maxTags+1) + "last",
+		"reopened":  "first<p><b" + manyAttributes() + ">" + strings.Repeat("<p><br>", 5000) + "last",
 	} {
-		if d := Read(page); !d.Truncated || strings.Contains(d.Text, "last") || strings.HasPrefix(page, "first") && d.Text != "first" {
+		if d := Read(page); !d.Truncated || strings.Contains(d.Text, "last") || strings.HasPrefix(page, "first") && !strings.HasPrefix(d.Text, "first") {
 			t.Errorf("%s: truncated %v, text %q", name, d.Truncated, d.Text)
 		}
 	}
