@@ -96,7 +96,7 @@ func VerifyExport(r io.Reader, trusted Key) (*Chain, error) {
 func readHeader(lines *bufio.Scanner) (*verifier, error) {
 	var header exportHeader
 	if !lines.Scan() || json.Unmarshal(lines.Bytes(), &header) != nil || header.Format != exportFormat || len(header.Keys) == 0 {
-		return nil, errors.Join(errors.New("this does not start as a ledger export does; make one with 'chiusa ledger export'"), lines.Err())
+		return nil, errors.Join(errors.New("this does not start as a ledger export does; make one with 'chiusa ledger export', and let nothing reformat it"), lines.Err())
 	}
 	first, err := newKey(header.Keys[0].Public)
 	if err != nil {
@@ -124,5 +124,5 @@ func (v *verifier) addLine(text []byte) (*signedHead, error) {
 			return head, nil
 		}
 	}
-	return nil, &Fault{v.Head.Seq + 1, "was edited or truncated: its line is not an envelope"}
+	return nil, &Fault{v.Head.Seq + 1, "was edited or truncated: its line is not as it was exported"}
 }

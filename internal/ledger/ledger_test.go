@@ -155,6 +155,7 @@ func TestVerifyExport(t *testing.T) {
 		{strings.Replace(text, `"s_0"`, `"s_9"`, 1), "entry 2 was edited"},
 		{strings.Replace(text, `"seq":2`, `"seq":6`, 1), "entry 2 was edited"},
 		{pick(0, 1) + strings.Replace(lines[2], "}\n", `,"entry":{}}`+"\n", 1), "entry 2 was edited"},
+		{strings.Replace(text, `"default"`, `"other"`, 1), `entry 1 is of the workspace "default"`},
 		{pick(0, 1, 3, 4, 5, 6, 7, 8), "entry 2 was removed"},
 		{pick(0, 1, 3, 2, 4, 5, 6, 7, 8), "entry 2 is out of order"},
 		{pick(0, 1, 2, 2, 3), "entry 2 is out of order"},

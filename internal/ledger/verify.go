@@ -66,7 +66,9 @@ func (v *verifier) add(e envelope) (Entry, error) {
 		return Entry{}, err
 	case entry.Seq != want:
 		return Entry{}, &Fault{entry.Seq, fmt.Sprintf("is out of order: it is repeated where entry %d belongs", want)}
-	case entry.Prev != v.Head.Hash || entry.Workspace != v.Head.Workspace:
+	case entry.Workspace != v.Head.Workspace:
+		return Entry{}, &Fault{want, fmt.Sprintf("is of the workspace %q, and not of %.80q", entry.Workspace, v.Head.Workspace)}
+	case entry.Prev != v.Head.Hash:
 		return Entry{}, &Fault{want, "does not follow the entry before it: one of them is from another history"}
 	}
 	for _, tree := range entry.Trees {
