@@ -5,13 +5,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"chiusa/internal/db"
 	"chiusa/wikistore/gitobj"
 )
 
 const (
-	replayBatch = 128
+	// A replay reads this many commits at a time, or fewer if they change many
+	// files, and with them this many bytes of their text.
+	batchCommits = 128
+	batchChanges = 4096
+	batchBytes   = 16 << 20
 	// Past this many bytes of remembered bodies, a replay reads them again.
 	maxRemembered = 32 << 20
 )
@@ -28,14 +33,16 @@ func backlog(ctx context.Context, q db.Querier, branch Branch, after, through in
 }
 
 type journalled struct {
-	seq        int64
-	hash, tree string
-	object     []byte
+	seq, changes int64
+	hash, tree   string
+	object       []byte
 }
 
 type splicedRow struct {
 	*row
 	splice
+	// textLeftOut says that the splice was too long to read with the rest.
+	textLeftOut bool
 }
 
 // replayer makes a branch's git objects from the journal, commit by commit.
@@ -72,22 +79,8 @@ func (s *Store) replay(ctx context.Context, q db.Querier, by reader, from tip, t
 func (p *replayer) run(ctx context.Context, branch Branch, after, through int64) error {
 	p.bodies = map[string]string{}
 	for after < through {
-		commits, err := db.All(ctx, p.q, func(from db.Row) (c journalled, err error) {
-			err = from.Scan(&c.seq, &c.hash, &c.tree, &c.object)
-			return c, err
-		}, `SELECT seq, hash, tree, object FROM wiki_commits WHERE workspace = $1 AND branch = $2 AND seq > $3 AND seq <= $4 ORDER BY seq LIMIT $5`,
-			branch, after, through, replayBatch)
+		commits, rows, err := readBatch(ctx, p.q, branch, after, through)
 		if err != nil || len(commits) == 0 {
-			return err
-		}
-		last := commits[len(commits)-1].seq
-		rows, err := db.All(ctx, p.q, func(from db.Row) (splicedRow, error) {
-			r := splicedRow{row: &row{}}
-			err := from.Scan(append(r.row.columns(), r.splice.columns()...)...)
-			return r, err
-		}, `SELECT `+rowColumns+`, `+spliceColumns+` FROM wiki_revisions r
-			WHERE r.workspace = $1 AND r.branch = $2 AND r.seq > $3 AND r.seq <= $4 ORDER BY r.seq`, branch, after, last)
-		if err != nil {
 			return err
 		}
 		for _, c := range commits {
@@ -98,11 +91,34 @@ func (p *replayer) run(ctx context.Context, branch Branch, after, through int64)
 			if err := p.commit(ctx, c, rows[:own]); err != nil {
 				return err
 			}
-			rows = rows[own:]
+			rows, after = rows[own:], c.seq
 		}
-		after = last
 	}
 	return nil
+}
+
+// readBatch returns the next few commits and their rows, both in order.
+func readBatch(ctx context.Context, q db.Querier, branch Branch, after, through int64) ([]journalled, []splicedRow, error) {
+	commits, err := db.All(ctx, q, func(from db.Row) (c journalled, err error) {
+		err = from.Scan(&c.seq, &c.changes, &c.hash, &c.tree, &c.object)
+		return c, err
+	}, `SELECT seq, changes, hash, tree, object FROM wiki_commits WHERE workspace = $1 AND branch = $2 AND seq > $3 AND seq <= $4 ORDER BY seq LIMIT $5`,
+		branch, after, through, batchCommits)
+	if err != nil || len(commits) == 0 {
+		return nil, nil, err
+	}
+	taken, changes := 0, int64(0)
+	for ; taken < len(commits) && changes < batchChanges; taken++ {
+		changes += commits[taken].changes
+	}
+	rows, err := db.All(ctx, q, func(from db.Row) (splicedRow, error) {
+		r := splicedRow{row: &row{}}
+		err := from.Scan(slices.Concat(r.row.columns(), r.splice.columns(), []any{&r.textLeftOut})...)
+		return r, err
+	}, `SELECT `+rowColumns+`, r.keep_head, r.keep_tail, CASE WHEN LENGTH(r.text) <= $5 THEN r.text END, LENGTH(r.text) > $5
+		FROM wiki_revisions r WHERE r.workspace = $1 AND r.branch = $2 AND r.seq > $3 AND r.seq <= $4 ORDER BY r.seq`,
+		branch, after, commits[taken-1].seq, batchBytes/max(changes, 1))
+	return commits[:taken], rows, err
 }
 
 func (p *replayer) commit(ctx context.Context, c journalled, rows []splicedRow) (err error) {
@@ -111,6 +127,7 @@ func (p *replayer) commit(ctx context.Context, c journalled, rows []splicedRow) 
 		if edits[i], err = p.file(ctx, r); err != nil {
 			return err
 		}
+		rows[i] = splicedRow{} // an import's rows would add up to all its text
 	}
 	p.tree = p.tree.Apply(edits, func(path string, folder gitobj.Object) { err = cmp.Or(err, p.emit(path+"/", folder)) })
 	if err != nil {
@@ -125,7 +142,7 @@ func (p *replayer) commit(ctx context.Context, c journalled, rows []splicedRow) 
 
 func (p *replayer) file(ctx context.Context, r splicedRow) (e gitobj.Edit, err error) {
 	previous, known := p.bodies[r.file]
-	if known || r.whole == r.seq {
+	if !r.textLeftOut && (known || r.whole == r.seq) {
 		r.body = string(r.apply([]byte(previous)))
 	} else if r.body, err = readBody(ctx, p.q, r.row); err != nil {
 		return e, err

@@ -55,6 +55,19 @@ func TestRepackingKeepsFewPacksAndNoLooseObjects(t *testing.T) {
 	w.wantSound()
 }
 
+func TestAnImportTooBigToReadAtOnceIsReplayed(t *testing.T) {
+	w := newWiki(t)
+	long := strings.Repeat("a long page\n", batchBytes/batchChanges)
+	files := []string{"long.md", long}
+	for i := range batchChanges {
+		files = append(files, fmt.Sprintf("%d.md", i), "")
+	}
+	w.bring(observed, files...)
+	w.add(clean, "long.md", "the end\n")
+	must(w.Rebuild(t.Context()))
+	wantText(t, w.git("show", "main:long.md"), long+"the end\n")
+}
+
 func TestANewProcessWritesWithoutReadingOtherPages(t *testing.T) {
 	w := newWiki(t)
 	w.fill("packed", 5)

@@ -1,14 +1,17 @@
 package skills
 
 import (
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"chiusa/internal/db"
 	"chiusa/internal/db/dbtest"
+	"chiusa/wikistore/page"
 )
 
 func folderOf(t *testing.T, namesAndTexts ...string) string {
@@ -35,6 +38,21 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	if names, _ := os.ReadDir(twins); len(names) == 2 {
 		if _, _, err := ReadFolder(twins); err == nil {
 			t.Error("two skills have one name")
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for files, text := range map[int]string{MaxFiles: "a", MaxBytes / page.MaxBytes: strings.Repeat("a", page.MaxBytes)} {
+		var folder []string
+		for i := range files {
+			folder = append(folder, fmt.Sprintf("%d.md", i), text)
+		}
+		if read, _, err := ReadFolder(folderOf(t, folder...)); err != nil || len(read) != files {
+			t.Errorf("%d files give %d, %v", files, len(read), err)
+		}
+		if _, _, err := ReadFolder(folderOf(t, append(folder, "more.md", "a")...)); !strings.Contains(fmt.Sprint(err), "deploy a smaller folder") {
+			t.Errorf("one more than %d gives %v", files, err)
 		}
 	}
 }

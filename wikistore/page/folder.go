@@ -67,8 +67,11 @@ func ReadFolder(dir string) (folder Folder, err error) {
 			}
 			folder.Files, size = append(folder.Files, file), size+len(file.Body)
 		}
-		if len(folder.Files) > MaxFolderFiles || size > MaxFolderBytes {
-			return fmt.Errorf("%s holds over %d pages or %d MiB; import it in parts", dir, MaxFolderFiles, MaxFolderBytes>>20)
+		switch {
+		case len(folder.Files) > MaxFolderFiles:
+			return fmt.Errorf("%s holds over %d pages; import it in parts", dir, MaxFolderFiles)
+		case size > MaxFolderBytes:
+			return fmt.Errorf("%s holds over %d MiB of Markdown; import it in parts", dir, MaxFolderBytes>>20)
 		}
 		return nil
 	})
@@ -115,7 +118,7 @@ type FolderWriter struct {
 // there with other text is an error.
 func NewFolderWriter(dir string, overwrite bool) (*FolderWriter, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; give a folder to write the pages in", err)
 	}
 	root, err := os.OpenRoot(dir)
 	return &FolderWriter{root, overwrite, map[string]string{}}, err

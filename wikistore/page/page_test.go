@@ -2,6 +2,7 @@ package page
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -206,6 +207,21 @@ func FuzzRelink(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAFolderOverTheLimitIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	first := filepath.Join(dir, "0.md")
+	err := os.WriteFile(first, []byte(strings.Repeat("x", MaxBytes)), 0o600)
+	for i := range MaxFolderBytes / MaxBytes {
+		err = errors.Join(err, os.Link(first, filepath.Join(dir, fmt.Sprint(i+1, Extension))))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadFolder(dir); !strings.Contains(fmt.Sprint(err), "over 256 MiB") {
+		t.Errorf("ReadFolder gives %v", err)
+	}
 }
 
 func TestFoldersRoundTrip(t *testing.T) {
