@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"chiusa/gate"
 	"chiusa/internal/auth"
 	"chiusa/internal/db"
 	"chiusa/internal/skills"
@@ -58,7 +59,7 @@ type Installation struct {
 	limits     rateLimits
 	lastCall   atomic.Int64 // when an agent last called, in Unix milliseconds
 	skills     skills.Cache
-	ops        opsState
+	meters     meters
 
 	mu         sync.Mutex
 	workspaces map[string]*Workspace
@@ -141,6 +142,15 @@ func (in *Installation) openDatabases(ctx context.Context) (err error) {
 	return nil
 }
 
+// whileOpen runs work on an installation that is open for just that long.
+func whileOpen(ctx context.Context, options Options, work func(*Installation) error) error {
+	in, err := Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(in), in.Close())
+}
+
 // Close stops the workers and closes the databases.
 func (in *Installation) Close() error {
 	in.mu.Lock()
@@ -154,9 +164,36 @@ func (in *Installation) Close() error {
 // Options returns what the installation was opened with.
 func (in *Installation) Options() Options { return in.options }
 
+// Ready reports whether both databases answer.
+func (in *Installation) Ready(ctx context.Context) error {
+	return errors.Join(in.main.Ping(ctx), in.mail.Ping(ctx))
+}
+
 // Names lists the workspaces.
 func (in *Installation) Names(ctx context.Context) ([]string, error) {
 	return auth.Workspaces(ctx, in.main.Global())
+}
+
+// eachOperator visits every workspace as its owner, until one fails.
+func (in *Installation) eachOperator(ctx context.Context, visit func(*Person) error) error {
+	names, err := in.Names(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		// A name becomes a path, and the rows may have come from a backup.
+		if err := auth.CheckName("workspace", name); err != nil {
+			return err
+		}
+		p, err := in.Operator(ctx, name)
+		if err == nil {
+			err = visit(p)
+		}
+		if err != nil {
+			return fmt.Errorf("workspace %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // CreateWorkspace makes an empty workspace.
@@ -170,6 +207,22 @@ func (in *Installation) CreateWorkspace(ctx context.Context, name string) error 
 	}
 	_, err = in.workspace(ctx, name)
 	return err
+}
+
+// CreateWorkspaceFrom makes a workspace whose policy starts as a template.
+func (in *Installation) CreateWorkspaceFrom(ctx context.Context, name, template string) error {
+	policy, err := gate.Template(template)
+	if err != nil {
+		return refuse(Invalid, "%w", err)
+	}
+	if err := in.CreateWorkspace(ctx, name); err != nil {
+		return err
+	}
+	owner, err := in.Operator(ctx, name)
+	if err != nil {
+		return err
+	}
+	return owner.ApplyPolicy(ctx, policy)
 }
 
 func (in *Installation) register(ctx context.Context, name string) (created bool, err error) {

@@ -18,10 +18,10 @@ import (
 	"chiusa/mailin"
 )
 
-// opsState is what one scrape leaves for the next.
-type opsState struct {
-	scraping sync.Mutex
-	meters   map[string]*meter // by workspace
+// meters is what one scrape leaves for the next.
+type meters struct {
+	scraping    sync.Mutex
+	byWorkspace map[string]*meter
 }
 
 type meter struct {
@@ -62,13 +62,13 @@ func (in *Installation) Metrics(ctx context.Context, secret string) (*telemetry.
 		}
 		in.measureNode(scrape.Series())
 	}
-	in.ops.scraping.Lock()
-	defer in.ops.scraping.Unlock()
+	in.meters.scraping.Lock()
+	defer in.meters.scraping.Unlock()
 	for _, name := range names {
 		series := scrape.Series().With("workspace", name)
 		p, err := in.Operator(ctx, name)
 		if err == nil {
-			err = p.measure(ctx, series, in.ops.meter(name))
+			err = p.measure(ctx, series, in.meters.of(name))
 		}
 		// One workspace's trouble must not blind its operator to the others.
 		if err != nil {
@@ -79,14 +79,14 @@ func (in *Installation) Metrics(ctx context.Context, secret string) (*telemetry.
 	return scrape, nil
 }
 
-func (s *opsState) meter(workspace string) *meter {
-	if s.meters == nil {
-		s.meters = map[string]*meter{}
+func (s *meters) of(workspace string) *meter {
+	if s.byWorkspace == nil {
+		s.byWorkspace = map[string]*meter{}
 	}
-	if s.meters[workspace] == nil {
-		s.meters[workspace] = &meter{verdicts: lock.VerdictCounter{Since: time.Now(), Counts: map[string]int64{}}}
+	if s.byWorkspace[workspace] == nil {
+		s.byWorkspace[workspace] = &meter{verdicts: lock.VerdictCounter{Since: time.Now(), Counts: map[string]int64{}}}
 	}
-	return s.meters[workspace]
+	return s.byWorkspace[workspace]
 }
 
 func (in *Installation) measureNode(s telemetry.Series) {

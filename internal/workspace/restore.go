@@ -77,7 +77,7 @@ func Restore(ctx context.Context, options Options, from io.Reader, how RestoreOp
 		return restored, err
 	}
 	restored.Made = header.Made
-	err = with(ctx, staged, func(in *Installation) error {
+	err = whileOpen(ctx, staged, func(in *Installation) error {
 		since, err := restored.lookBack(ctx, in, how, header.Dir)
 		if err != nil {
 			return err
