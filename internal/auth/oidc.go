@@ -164,7 +164,8 @@ func (s SSO) redeem(ctx context.Context, h Handshake, code string) (Identity, er
 	return who, nil
 }
 
-// verify validates the ID token as OpenID Connect Core §3.1.3.7 asks.
+// verify validates the ID token (OpenID Connect Core §3.1.3.7). Further
+// audiences are trusted only in a token that says it was issued to us.
 func (s SSO) verify(ctx context.Context, provider *oidc.Provider, h Handshake, token *oauth2.Token) (subject string, claims idClaims, err error) {
 	signed, _ := token.Extra("id_token").(string)
 	id, err := provider.Verifier(&oidc.Config{ClientID: s.ClientID}).Verify(ctx, signed)

@@ -5,7 +5,7 @@ import "chiusa/internal/board"
 func (s *server) boardRoutes() {
 	s.get("/board", func(r *request) error {
 		sent := r.QueryParam("sent") != ""
-		posts, next, err := r.person.Posts(r.ctx, sent, board.Page{Before: r.QueryParam("before")})
+		posts, next, err := r.person.Posts(r.ctx, sent, board.Page{Before: r.QueryParam("before"), Limit: pageSize})
 		if err != nil {
 			return err
 		}

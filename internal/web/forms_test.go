@@ -111,7 +111,7 @@ func (f *formTester) mailboxForms() *testenv.SMTP {
 	server := testenv.StartSMTP(f.t)
 	f.submit(submission{
 		on: page, to: page, role: auth.Admin, done: "Connected",
-		good: fields{"name", "office", "address", "ada@example.com", "url", testenv.StartDovecot(f.t).URL("ada"), "smtp", server.URL(), "password", testenv.DovecotPassword},
+		good: fields{"name", "office", "address", "Ada Rossi <ada@example.com>", "url", testenv.StartDovecot(f.t).URL("ada"), "smtp", server.URL(), "password", testenv.DovecotPassword},
 		bad:  fields{"since", "yesterday"}, remedy: "write it as 2026-01-31", kept: []string{"name", "address", "url", "smtp", "since"},
 	})
 	f.submit(named(page, page+"/test", auth.Admin, "office", "It works", "mailbox list"))
