@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -104,11 +105,7 @@ func (r *policyReader) fields(n *yaml.Node, readers map[string]func(*yaml.Node))
 			read(value)
 			return
 		}
-		var known []string
-		for name := range readers {
-			known = append(known, name)
-		}
-		slices.Sort(known)
+		known := slices.Sorted(maps.Keys(readers))
 		r.failAt(key, "%q is not a setting here; use one of %s", key.Value, strings.Join(known, ", "))
 	})
 }
@@ -189,7 +186,7 @@ func (r *policyReader) readTool(name, n *yaml.Node) {
 	}
 	readKind := func(n *yaml.Node) {
 		if tool.Kind = ToolKind(strings.ToLower(r.text(n))); !tool.Kind.Valid() {
-			r.failAt(n, "%q is not a kind of tool; use one of %v, or a risk action", n.Value, toolKinds())
+			r.failAt(n, "%q is not a kind of tool; use a risk action, or one of %s", n.Value, toolKinds)
 		}
 	}
 	readAction := func(n *yaml.Node) {

@@ -28,15 +28,10 @@ const (
 	ToolBlock   ToolKind = "block"
 )
 
-func toolKinds() []ToolKind {
-	return []ToolKind{
-		ToolLocal, ToolOutside, ToolRead, ToolWrite, ToolShell, ToolFetch, ToolSearch,
-		ToolChange, ToolMemory, ToolSend, ToolDestroy, ToolBlock,
-	}
-}
+const toolKinds = "local, outside, read, write, shell, fetch, search, change, memory, send, destroy, block"
 
 // Valid reports whether a policy may give a tool that kind.
-func (k ToolKind) Valid() bool { return slices.Contains(toolKinds(), k) }
+func (k ToolKind) Valid() bool { return slices.Contains(strings.Split(toolKinds, ", "), string(k)) }
 
 // The kinds that only built-in tools have.
 const (

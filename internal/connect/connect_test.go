@@ -118,6 +118,7 @@ func TestWhatCannotBeMergedIsRefused(t *testing.T) {
 		{"hermes", ".hermes/config.yaml", "a: [", "line 1"},
 		{"hermes", ".hermes/config.yaml", "hooks: 3\n", "another kind of value"},
 		{"hermes", ".hermes/config.yaml", "a: &x {}\nhooks: *x\n", "apart from the rest"},
+		{"codex", ".codex/config.toml", "a = 1\nb = \n", "line 2"},
 		{"codex", ".codex/config.toml", "mcp_servers = { a = { command = 'x' } }\n", "inline table"},
 	} {
 		target := newTarget(t, tt.runtime)

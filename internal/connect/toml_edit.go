@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,6 +44,10 @@ func editTOML(text string, s setting, remove bool) (string, error) {
 
 func lookUpTOML(text string, path []string) (value any, err error) {
 	if err := toml.Unmarshal([]byte(text), &value); err != nil {
+		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := at.Position()
+			err = fmt.Errorf("line %d: %w", line, err)
+		}
 		return nil, err
 	}
 	for _, key := range path {

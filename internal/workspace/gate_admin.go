@@ -1,12 +1,16 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"path"
 	"strings"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"chiusa/canary"
 	"chiusa/gate"
@@ -24,8 +28,12 @@ func (p *Person) Policy(ctx context.Context) ([]byte, error) { return lock.Polic
 // ApplyPolicy checks a policy file and puts it in force.
 func (p *Person) ApplyPolicy(ctx context.Context, text []byte) error {
 	return p.changePolicy(ctx, func([]byte) ([]byte, error) {
-		_, err := gate.ParsePolicy(text)
-		return text, err
+		if _, err := gate.ParsePolicy(text); err != nil {
+			return nil, err
+		}
+		// It is shown and edited later, so it is kept as plain UTF-8 however it was saved.
+		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+		return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/emersion/go-imap/v2"
+	"golang.org/x/text/encoding/unicode"
 
 	"chiusa/gate"
 	"chiusa/internal/auth"
@@ -259,6 +260,27 @@ func TestTheCanary(t *testing.T) {
 	if wantRefusalSaying(t, err, Forbidden, "frozen"); len(f.waiting()) != 0 {
 		t.Error("a decoy reached the queue")
 	}
+}
+
+func TestAPolicyIsKeptAsPlainTextHoweverItWasSaved(t *testing.T) {
+	f := newFixture(t)
+	const want = "# caffè\nlabels: [todo]\n"
+	windows := strings.ReplaceAll(want, "\n", "\r\n")
+	for _, saved := range []string{windows, "\uFEFF" + windows, must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows))(t)} {
+		noError(t, f.owner.ApplyPolicy(t.Context(), []byte(saved)))
+		if kept := must(f.owner.Policy(t.Context()))(t); string(kept) != want {
+			t.Errorf("%q is kept as %q", saved, kept)
+		}
+	}
+}
+
+func TestAWorkspaceHasOnlySoManyDecoys(t *testing.T) {
+	f := newFixture(t)
+	for range lock.MaxDecoys {
+		must(f.owner.PlantInFile(t.Context(), "/srv/.env"))(t)
+	}
+	_, err := f.owner.PlantInFile(t.Context(), "/srv/.env")
+	wantRefusalSaying(t, err, TooMany, "copy one")
 }
 
 func TestLogModeLapses(t *testing.T) {
