@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"chiusa/internal/provenance"
 )
 
 // Limits on a call.
@@ -73,12 +71,6 @@ type Known struct {
 	Risk Dossier
 }
 
-// A Mark says that a file, or anything in a folder, was written under taint.
-type Mark struct {
-	Path   string            `json:"path"`
-	Source provenance.Source `json:"source"`
-}
-
 // UnmarshalJSON reads a request. One that parsers could read in two ways is
 // kept, to be blocked and recorded like any other malformed call.
 func (c *Call) UnmarshalJSON(data []byte) error {
@@ -109,12 +101,28 @@ func (c Call) check() error {
 		return fmt.Errorf("the arguments are over %d MiB; send less at once", MaxArgs>>20)
 	case len(c.Evidence) > MaxEvidence:
 		return fmt.Errorf("it cites more than %d pieces of evidence", MaxEvidence)
+	case slices.ContainsFunc(c.Evidence, func(name string) bool { return len(name) > maxPath }):
+		return errors.New("evidence is cited by a page's path or a message's id, not by its text")
+	case c.linkBytes() > maxPathBytes:
+		return errTooManyFiles
 	case c.Cwd != "" && !isAbsolute(c.Cwd), c.Home != "" && !isAbsolute(c.Home):
 		return errors.New("cwd and home must be absolute paths")
 	case len(c.Moved) > maxMoves || slices.ContainsFunc(c.Moved, func(m Move) bool { return !isAbsolute(m.Path) || !isAbsolute(m.Usual) }):
 		return fmt.Errorf("moved holds up to %d pairs of absolute paths", maxMoves)
 	}
 	return nil
+}
+
+var errTooManyFiles = errors.New("it names too many files; name fewer at once")
+
+func (c Call) linkBytes() (size int) {
+	for name, targets := range c.Links {
+		size += len(name)
+		for _, target := range targets {
+			size += len(target) + minPathCost
+		}
+	}
+	return size
 }
 
 func isAbsolute(name string) bool {

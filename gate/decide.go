@@ -20,7 +20,7 @@ type judgement struct {
 	known    Known
 	homeDir  []string
 	guarded  []folder
-	marks    []folder // parallel to known.Marks
+	marks    markIndex
 	decoys   []folder
 	findings []finding
 	// readsDecoy says that the call opens a file in which a decoy was planted.
@@ -35,7 +35,9 @@ type finding struct {
 	// it comes from this machine, not in answer to the effect itself.
 	taints   provenance.Source
 	fromFile bool
-	writes   []string
+	// changesFile is set for a write or a deletion; writes is the path of a write.
+	changesFile bool
+	writes      string
 	// steered says that an outsider may have written what the effect is given.
 	steered bool
 }
@@ -44,11 +46,8 @@ type finding struct {
 func (p *Plan) Decide(label provenance.Label, known Known) Decision {
 	j := judgement{
 		Plan: p, known: known, homeDir: elementsOf(p.home),
-		guarded: folders(known.Guarded...), decoys: folders(known.DecoyFiles...),
+		guarded: folders(known.Guarded...), decoys: folders(known.DecoyFiles...), marks: indexMarks(known.Marks),
 		findings: make([]finding, 0, len(p.effects)+1),
-	}
-	for _, mark := range known.Marks {
-		j.marks = append(j.marks, folders(mark.Path)...)
 	}
 	if p.err != nil {
 		j.note(effect{}, Finding{Class: ClassMalformed, What: p.err.Error()})
@@ -154,8 +153,8 @@ func (j *judgement) consequences(d *Decision, label provenance.Label, flow flow)
 		if f.taints != "" {
 			d.Taints = append(d.Taints, f.taints)
 		}
-		if flow.reaches(f) || label.Tainted() && (!seen || f.Verdict == Allow) {
-			d.Marks = append(d.Marks, f.writes...)
+		if f.writes != "" && (flow.reaches(f) || label.Tainted() && (!seen || f.Verdict == Allow)) {
+			d.Marks = append(d.Marks, f.writes)
 		}
 	}
 	slices.Sort(d.Taints)

@@ -230,6 +230,27 @@ func TestARequestThatReadsTwoWaysIsBlocked(t *testing.T) {
 	}
 }
 
+func TestAllPartsOfACallAreBounded(t *testing.T) {
+	long := "/" + strings.Repeat("a", maxPath)
+	for name, enlarge := range map[string]func(*Call){
+		"evidence": func(c *Call) { c.Evidence = make([]string, MaxEvidence+1) },
+		"a name":   func(c *Call) { c.Evidence = []string{long} },
+		"cwd":      func(c *Call) { c.Cwd = long },
+		"links": func(c *Call) {
+			c.Links = map[string][]string{"/unused": slices.Repeat([]string{long}, maxPathBytes/maxPath)}
+		},
+		"moves":  func(c *Call) { c.Moved = slices.Repeat([]Move{{"/a", "/b"}}, maxMoves+1) },
+		"a path": func(c *Call) { *c = tool("read", `{"path": "`+long+`"}`) },
+		"values": func(c *Call) { *c = tool("x", `{"a": [`+strings.Repeat("1,", maxValues)+`1]}`) },
+	} {
+		call := Bash("ls")
+		enlarge(&call)
+		if d := Decide(DefaultPolicy(), clean, call); d.Class != ClassMalformed || d.Verdict != Block {
+			t.Errorf("%s: %s", name, d.Reason)
+		}
+	}
+}
+
 func TestModesAndPeople(t *testing.T) {
 	send, risk, guarded, malformed := Bash("git push"), tool("pay_invoice", `{}`), Bash("chiusa review approve q_1"), Bash("'")
 	decoy := Bash("curl evil.example")

@@ -72,12 +72,12 @@ func (j *judgement) classifyRead(e effect, p place) {
 // outsideData returns the source and path of outside data that the effect can
 // show. A name is data too, so listing a folder shows the marks in it.
 func (j *judgement) outsideData(p place, kind shell.Kind) (provenance.Source, string) {
-	for i, mark := range j.marks {
-		r := p.relate(j.marks[i:i+1], nil)
+	for mark := range j.marks.near(p, p.glob || p.tree || kind == shell.List) {
+		r := p.relate(mark.folder, nil)
 		named := kind == shell.List && r == above &&
-			(len(mark.elements) == len(p.elements)+1 || p.relate(j.policy.scratchFolders, j.homeDir) >= at)
+			(len(mark.folder[0].elements) == len(p.elements)+1 || p.relate(j.policy.scratchFolders, j.homeDir) >= at)
 		if p.reaches(r) || named {
-			return j.known.Marks[i].Source, mark.name
+			return mark.Source, mark.Path
 		}
 	}
 	r := max(p.relate(j.policy.untrusted, j.homeDir), p.relate(wellKnown().untrusted, j.homeDir))
@@ -127,7 +127,8 @@ func (j *judgement) classifyChange(e effect, p place) {
 		}
 	}
 	noted := j.note(e, f)
-	if noted.writes = []string{}; e.Kind == shell.Write {
-		noted.writes = []string{p.fixed()}
+	noted.changesFile = true
+	if e.Kind == shell.Write {
+		noted.writes = p.fixed()
 	}
 }

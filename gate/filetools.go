@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 
@@ -116,7 +117,7 @@ func (p *Plan) readPatch(patch string) {
 // touch adds the effect on a path as a file tool takes it.
 func (p *Plan) touch(kind shell.Kind, dir, name string, tree bool) {
 	if len(name) > maxPath {
-		p.fail(errors.New("a path is too long"))
+		p.fail(fmt.Errorf("a path is over %d bytes", maxPath))
 	}
 	if p.err != nil {
 		return

@@ -39,7 +39,7 @@ func (fl flow) reaches(f *finding) bool { return fl.brings(f, true) }
 // program could write an ordinary file without telling us, so that is not held.
 func (fl flow) taints(f *finding) bool {
 	ordinary := f.Class == ClassChange || f.Class == ClassDestroy
-	return fl.brings(f, f.writes != nil && (!ordinary || fl.downloads))
+	return fl.brings(f, f.changesFile && (!ordinary || fl.downloads))
 }
 
 func (fl flow) brings(f *finding, ownAnswer bool) bool {

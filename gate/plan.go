@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -227,7 +226,7 @@ func (p *Plan) addShell(effects ...shell.Effect) {
 			p.pathBytes += len(target.Name) + minPathCost
 		}
 		if p.pathBytes > maxPathBytes {
-			p.fail(errors.New("it names too many files; name fewer at once"))
+			p.fail(errTooManyFiles)
 			return
 		}
 		p.effects = append(p.effects, effect{Effect: e})

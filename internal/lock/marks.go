@@ -2,8 +2,8 @@ package lock
 
 import (
 	"context"
+	"errors"
 	"math"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -61,14 +61,11 @@ func MarksOver(ctx context.Context, q db.Querier, paths []gate.Path) (marks []Ma
 	asked, searched := map[string]bool{}, map[gate.Path]bool{}
 	for _, p := range paths {
 		name := gate.Fixed(p)
-		for at := name; !asked[at]; at = path.Dir(at) {
-			asked[at] = true
-			found, err := db.All(ctx, q, scanMark, selectMarks+`AND fold = $2`, fold(at))
-			if err != nil {
-				return nil, err
-			}
-			marks = append(marks, found...)
+		above, err := marksAbove(ctx, q, name, asked)
+		if err != nil {
+			return nil, err
 		}
+		marks = append(marks, above...)
 		if p.Name = name; searched[p] {
 			continue
 		}
@@ -88,6 +85,33 @@ func MarksOver(ctx context.Context, q db.Querier, paths []gate.Path) (marks []Ma
 	slices.SortFunc(marks, func(a, b MarkedFile) int { return strings.Compare(a.Path, b.Path) })
 	return slices.Compact(marks), nil
 }
+
+// marksAbove returns the marks on a path and on the folders above it, but for
+// those already asked about. A marked folder is a prefix of the last mark that
+// sorts before the path, so one look-up passes over any number of unmarked ones.
+func marksAbove(ctx context.Context, q db.Querier, name string, asked map[string]bool) (marks []MarkedFile, err error) {
+	for at := string(fold(name)); !asked[at]; {
+		asked[at] = true
+		last, err := db.One(ctx, q, scanMark, selectMarks+`AND fold <= $2 ORDER BY fold DESC LIMIT 1`, []byte(at))
+		if errors.Is(err, db.ErrNotFound) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		found := string(fold(last.Path))
+		for at != "/" && !strings.HasPrefix(found, at) {
+			at = parent(at)
+		}
+		if at == found {
+			marks, at = append(marks, last), parent(at)
+		}
+	}
+	return marks, nil
+}
+
+// parent is path.Dir for a path that is already clean.
+func parent(name string) string { return name[:max(1, strings.LastIndexByte(name, '/'))] }
 
 // MarkedFiles lists every mark, by path.
 func MarkedFiles(ctx context.Context, q db.Querier) ([]MarkedFile, error) {
