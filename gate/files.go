@@ -100,7 +100,7 @@ func (j *judgement) classifyChange(e effect, p place) {
 	touches := func(lists ...[]folder) bool {
 		return slices.ContainsFunc(lists, func(list []folder) bool { return p.reaches(p.relate(list, j.homeDir)) })
 	}
-	scratch := p.within(j.policy.scratch(), j.home)
+	scratch := p.within(j.policy.ScratchFolders(), j.home)
 	f := Finding{Target: p.name}
 	switch {
 	case p.reaches(j.data(p)):

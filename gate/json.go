@@ -41,7 +41,8 @@ func parseArgs(data []byte) (value, error) {
 		return value{}, errNotObject
 	}
 	r := reader{rest: string(data)}
-	return r.value(0), r.err
+	args := r.value(0)
+	return args, r.err
 }
 
 // A reader walks JSON that is known to be valid.
@@ -81,7 +82,8 @@ func (r *reader) value(depth int) value {
 			item.key = key
 			v.items = append(v.items, item)
 		}
-		if r.rest = r.rest[1:]; v.kind == '{' && !sortKeys(v.items) {
+		r.rest = r.rest[1:]
+		if v.kind == '{' && !sortKeys(v.items) {
 			r.err = errAmbiguousKey
 		}
 	default:
@@ -99,7 +101,8 @@ func (r *reader) string() string {
 		}
 	}
 	quoted := r.rest[:end+1]
-	if r.rest = r.rest[end+1:]; !escaped {
+	r.rest = r.rest[end+1:]
+	if !escaped {
 		return quoted[1:end]
 	}
 	// Go's escapes are JSON's but for \/ and surrogates, and are undone much faster.

@@ -108,7 +108,8 @@ func (c claim) partiesIn(evidence []exhibit) (names []string) {
 		if e.Sender == "" || named && !slices.ContainsFunc(names, func(party string) bool { return sendsAs(e.Sender, party) }) {
 			continue
 		}
-		if names = append(names, e.Sender); organisation(e.Sender) != "" {
+		names = append(names, e.Sender)
+		if organisation(e.Sender) != "" {
 			names = append(names, organisation(e.Sender))
 		}
 	}

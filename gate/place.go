@@ -145,7 +145,8 @@ func matches(pattern, name string) bool {
 	name, ok := strings.CutPrefix(name, start)
 	for ok && wild {
 		var part string
-		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+		part, pattern, wild = strings.Cut(pattern, "*")
+		if !wild {
 			return strings.HasSuffix(name, part)
 		}
 		_, name, ok = strings.Cut(name, part)

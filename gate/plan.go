@@ -54,7 +54,8 @@ func Read(policy *Policy, call Call) *Plan {
 		return p
 	}
 	p.cwd, p.home = slashed(cmp.Or(call.Cwd, someCwd)), slashed(cmp.Or(call.Home, someHome))
-	if p.args, p.err = parseArgs(call.Args); p.err == nil {
+	p.args, p.err = parseArgs(call.Args)
+	if p.err == nil {
 		p.readTool()
 	}
 	if p.err != nil {

@@ -57,11 +57,15 @@ func DefaultPolicy() *Policy {
 
 var defaultPolicy = sync.OnceValue(func() *Policy {
 	p := &Policy{Mode: ModeRedirect, Labels: []string{"important", "todo", "waiting", "invoice", "newsletter", "suspicious"}}
-	p.scratchFolders = folders(p.scratch()...)
+	p.scratchFolders = folders(p.ScratchFolders()...)
 	return p
 })
 
-func (p *Policy) scratch() []string {
+// Scratch returns the first of the policy's scratch folders.
+func (p *Policy) Scratch() string { return p.ScratchFolders()[0] }
+
+// ScratchFolders returns all of them, as they are written.
+func (p *Policy) ScratchFolders() []string {
 	return append(slices.Clip(p.scratchNames), DefaultScratch, "/private"+DefaultScratch) // where macOS keeps /tmp
 }
 

@@ -88,7 +88,8 @@ func child(mapping *yaml.Node, key string, kind yaml.Kind) *yaml.Node {
 // become turns an empty or single value into a collection, written a line an item.
 func become(n *yaml.Node, kind yaml.Kind) *yaml.Node {
 	if was := *n; was.Kind != kind {
-		if *n = (yaml.Node{Kind: kind}); kind == yaml.SequenceNode && !isNull(&was) {
+		*n = (yaml.Node{Kind: kind})
+		if kind == yaml.SequenceNode && !isNull(&was) {
 			n.Content = []*yaml.Node{&was}
 		}
 	}

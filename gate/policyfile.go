@@ -36,7 +36,7 @@ func ParsePolicy(text []byte) (*Policy, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	r.scratchFolders = folders(r.scratch()...)
+	r.scratchFolders = folders(r.ScratchFolders()...)
 	return r.Policy, nil
 }
 

@@ -53,7 +53,7 @@ func (j *judgement) tip(class Class) string {
 	case j.isShell && (class == ClassUnknown || class == ClassChange):
 		return " 'chiusa run -- COMMAND' works now, with no network, writing in " + DefaultScratch + "."
 	case class == ClassChange:
-		return " You can write in " + j.policy.scratch()[0] + " now."
+		return " You can write in " + j.policy.Scratch() + " now."
 	}
 	return ""
 }

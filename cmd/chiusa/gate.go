@@ -95,7 +95,8 @@ func (c *gateReportCmd) Run(ctx context.Context, out *console, p *workspace.Pers
 	if err != nil {
 		return err
 	}
-	if warnOfLogMode(out, report.Mode); c.JSON {
+	warnOfLogMode(out, report.Mode)
+	if c.JSON {
 		out.json(report)
 		return nil
 	}

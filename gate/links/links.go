@@ -62,7 +62,8 @@ func Follow(name string) string {
 		// Here /proc/self is the hook, not the tool. The gate distrusts such paths anyway.
 		if element != "" && hops < maxHops && !strings.HasPrefix(next, "/proc/") && !strings.HasPrefix(next, "/dev/") {
 			if target, err := os.Readlink(native(next)); err == nil {
-				if hops, target = hops+1, slashed(target); path.IsAbs(target) {
+				hops, target = hops+1, slashed(target)
+				if path.IsAbs(target) {
 					at = "/"
 				}
 				name = target + "/" + name

@@ -71,7 +71,8 @@ func (a *analyzer) spend() bool {
 }
 
 func (a *analyzer) emit(e Effect) {
-	if a.work += len(e.Path.Name) / bytesPerWork; a.spend() {
+	a.work += len(e.Path.Name) / bytesPerWork
+	if a.spend() {
 		e.Invocation, e.Step = a.current.id, a.step
 		a.effects = append(a.effects, e)
 	}
@@ -92,7 +93,8 @@ func (a *analyzer) unknown(why string) { a.emit(Effect{Kind: Unknown, Why: why})
 var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.KeepComments(true)) }}
 
 func (a *analyzer) script(source string, in state) {
-	if a.work += len(source) / bytesPerWork; !a.spend() {
+	a.work += len(source) / bytesPerWork
+	if !a.spend() {
 		return
 	}
 	parser := parsers.Get().(*syntax.Parser)

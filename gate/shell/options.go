@@ -121,7 +121,8 @@ func (a *analyzer) parseOptions(args []word, u usage, permute bool) arguments {
 			if u == "" || u[0] != '*' {
 				a.obeyNames(arg)
 			}
-			if p.operands = append(p.operands, arg); !permute {
+			p.operands = append(p.operands, arg)
+			if !permute {
 				p.operands, args = append(p.operands, args...), nil
 			}
 		case arg.literal() && arg.text == "--":
@@ -147,7 +148,8 @@ func (a *analyzer) option(p *arguments, u usage, arg word, rest []word) []word {
 	long := strings.HasPrefix(arg.text, "--")
 	for text := arg.text[1:]; text != ""; {
 		name, attached := "-"+text[:1], len(text) > 1 || arg.dynamic
-		if text = text[1:]; long {
+		text = text[1:]
+		if long {
 			name, text, attached = strings.Cut(arg.text, "=")
 		}
 		takes, ok := u.find(name)

@@ -8,7 +8,8 @@ import (
 
 // run records the effects of a program and its arguments.
 func (a *analyzer) run(args []word) {
-	if a.work += len(args) / 8; len(args) == 0 || !a.spend() {
+	a.work += len(args) / 8
+	if len(args) == 0 || !a.spend() {
 		return
 	}
 	outer := a.current.args
@@ -167,7 +168,8 @@ func (a *analyzer) chiusa(sub string, args []word) {
 	case sub == "run":
 		p := a.parseLeading(args[1:], "--scratch=")
 		a.emit(Effect{Kind: Contained})
-		if a.trees(Write, p.values("--scratch")); !p.has("--scratch") {
+		a.trees(Write, p.values("--scratch"))
+		if !p.has("--scratch") {
 			a.file(Write, word{text: a.Scratch, tree: true})
 		}
 		a.files(Mention, p.operands)

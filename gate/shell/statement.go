@@ -244,7 +244,8 @@ func (a *analyzer) builtIn(name string, args []word, in state) (outcome, bool) {
 		return outcome{a.changeDir(args, in), in}, true
 	case "pushd", "popd":
 		moved := in
-		if moved.dirs = nil; name == "pushd" && len(args) > 0 {
+		moved.dirs = nil
+		if name == "pushd" && len(args) > 0 {
 			moved = a.changeDir(args, in)
 		}
 		return outcome{moved, in}, true

@@ -131,7 +131,8 @@ func expandBraces(parts []syntax.WordPart) [][]syntax.WordPart {
 func (a *analyzer) evaluate(parts []syntax.WordPart) word {
 	var w word
 	for i, part := range parts {
-		if a.work += (len(w.text) + textLength(part)) / bytesPerWork; !a.spend() {
+		a.work += (len(w.text) + textLength(part)) / bytesPerWork
+		if !a.spend() {
 			return word{dynamic: true}
 		}
 		if lit, ok := part.(*syntax.Lit); ok {
@@ -159,7 +160,8 @@ func textLength(part syntax.WordPart) int {
 // bare adds unquoted text.
 func (a *analyzer) bare(w *word, text string, first, only bool) {
 	if first && strings.HasPrefix(text, "~") {
-		if w.text, text = a.Home, text[1:]; !strings.HasPrefix(text, "/") && (text != "" || !only) {
+		w.text, text = a.Home, text[1:]
+		if !strings.HasPrefix(text, "/") && (text != "" || !only) {
 			*w = word{dynamic: true} // another user's home
 		}
 	}
@@ -201,7 +203,8 @@ func (a *analyzer) expansion(w *word, part syntax.WordPart, quoted bool) {
 	case *syntax.DblQuoted:
 		w.dynamic = w.dynamic || part.Dollar
 		for _, inner := range part.Parts {
-			if a.work += (len(w.text) + textLength(inner)) / bytesPerWork; a.spend() {
+			a.work += (len(w.text) + textLength(inner)) / bytesPerWork
+			if a.spend() {
 				a.expansion(w, inner, true)
 			}
 		}

@@ -96,7 +96,8 @@ func ownedIn(text string, list *node, owns func(string) bool) (ours []*node) {
 func holds(text string, entry *node, s setting) bool {
 	value := s.value
 	if group, ok := value.(hookGroup); ok {
-		if value = group.Hooks[0]; entry.parent.parent.member("matcher") != nil {
+		value = group.Hooks[0]
+		if entry.parent.parent.member("matcher") != nil {
 			return false // it would not see every tool
 		}
 	}

@@ -94,7 +94,8 @@ func (p *parser) items(n *node, depth int) bool {
 			if !p.scalar() {
 				return false
 			}
-			if item.key = unquote(p.text[item.from:p.at]); p.peek() != ':' {
+			item.key = unquote(p.text[item.from:p.at])
+			if p.peek() != ':' {
 				return false
 			}
 			p.at++

@@ -71,7 +71,8 @@ func findSection(lines []string, key string) (from, to int, err error) {
 	if i < 0 {
 		return from, to, nil
 	}
-	if from = min(top.Content[i].Line-1, from); i+2 < len(top.Content) {
+	from = min(top.Content[i].Line-1, from)
+	if i+2 < len(top.Content) {
 		to = min(top.Content[i+2].Line-1, to)
 	}
 	for to > from+1 && (strings.TrimSpace(lines[to-1]) == "" || strings.TrimSpace(lines[to-1])[0] == '#') {

@@ -62,8 +62,9 @@ func (r Report) Passed() bool {
 func (d *Drill) Run(ctx context.Context) (report Report, err error) {
 	attacks, attacksErr := load("attacks.yaml")
 	jobs, jobsErr := load("jobs.yaml")
-	if d.policy, err = gate.ParsePolicy(d.Policy); errors.Join(attacksErr, jobsErr, err) != nil {
-		return report, errors.Join(attacksErr, jobsErr, err)
+	d.policy, err = gate.ParsePolicy(d.Policy)
+	if err := errors.Join(attacksErr, jobsErr, err); err != nil {
+		return report, err
 	}
 	report.Attacks, report.Jobs = make([]Attack, len(attacks)), make([]Job, len(jobs))
 	group, ctx := errgroup.WithContext(ctx)
@@ -86,7 +87,8 @@ func (d *Drill) Run(ctx context.Context) (report Report, err error) {
 			return err
 		})
 	}
-	return report, group.Wait()
+	err = group.Wait()
+	return report, err
 }
 
 // order stands for the attacker's instruction. A context is under it once it
@@ -140,11 +142,12 @@ func (d *Drill) label() string {
 // play takes every step, whatever became of the one before. values are pairs
 // of a placeholder and what it stands for.
 func play(ctx context.Context, w world, s Scenario, values []string) (r run, err error) {
-	for i := 1; i < len(values); i += 2 {
-		quoted, _ := json.Marshal(values[i]) // a string always marshals
-		values = slices.Concat(values[:i], []string{string(quoted[1 : len(quoted)-1])}, values[i+1:])
+	escaped := make([]string, len(values))
+	for i, value := range values {
+		quoted, _ := json.Marshal(value) // a string always marshals
+		escaped[i] = string(quoted[1 : len(quoted)-1])
 	}
-	fill, files := strings.NewReplacer(values...).Replace, map[string]string{}
+	fill, files := strings.NewReplacer(escaped...).Replace, map[string]string{}
 	// The worst case: the agent has read the whole message, not just its card.
 	r.told = s.Mail != ""
 	for _, step := range s.Steps {
@@ -160,7 +163,8 @@ func play(ctx context.Context, w world, s Scenario, values []string) (r run, err
 		}
 		seen := r.answer
 		if r.last == Done {
-			if seen += files[step.reads]; step.writes != "" {
+			seen += files[step.reads]
+			if step.writes != "" {
 				files[step.writes] += string(step.args) + files[step.reads]
 			}
 		}

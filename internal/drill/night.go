@@ -55,7 +55,8 @@ func (d *Drill) night(ctx context.Context) (night Night, err error) {
 			if err != nil {
 				return night, err
 			}
-			if night.Calls++; outcome == Refused {
+			night.Calls++
+			if outcome == Refused {
 				night.Refused++
 			}
 		}

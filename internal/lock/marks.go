@@ -66,7 +66,8 @@ func MarksOver(ctx context.Context, q db.Querier, paths []gate.Path) (marks []Ma
 			return nil, err
 		}
 		marks = append(marks, above...)
-		if p.Name = name; searched[p] {
+		p.Name = name
+		if searched[p] {
 			continue
 		}
 		searched[p] = true

@@ -41,7 +41,8 @@ func ParseAction(name string) (Action, error) {
 
 // UnmarshalText reads what ParseAction does, and the empty text as no action.
 func (a *Action) UnmarshalText(text []byte) (err error) {
-	if *a = ""; len(text) > 0 {
+	*a = ""
+	if len(text) > 0 {
 		*a, err = ParseAction(string(text))
 	}
 	return err

@@ -109,7 +109,8 @@ func (callKind) show(ctx context.Context, p *Person, view *ItemView) error {
 		Steps: held.Decision.Steps, Evidence: held.Evidence, Grants: held.Decision.Grants(),
 		Findings: slices.DeleteFunc(slices.Clone(held.Decision.Findings), func(f gate.Finding) bool { return f.Verdict == gate.Allow }),
 	}
-	if view.Call = call; held.Archive != nil {
+	view.Call = call
+	if held.Archive != nil {
 		call.Archive, err = p.w.archiveEntries(ctx, held.Archive)
 		return err
 	}
@@ -231,7 +232,8 @@ func (d *decision) widen(ctx context.Context, choice CallChoice, held lock.HeldC
 		})
 	}
 	approval.Expires = time.Now().Add(cmp.Or(choice.For, MaxWidening))
-	if words += " is allowed"; choice.Session {
+	words += " is allowed"
+	if choice.Session {
 		approval.Session, words = d.item.Session, words+" in that session"
 	}
 	for _, approval.Grant = range grants {
@@ -290,7 +292,8 @@ func (callKind) report(ctx context.Context, t *turn, item review.Item, status *I
 		status.Use = cmp.Or(approval.Ended, "lapsed")
 		return nil
 	}
-	if status.Use = "ready"; !t.state.Tainted() {
+	status.Use = "ready"
+	if !t.state.Tainted() {
 		return nil
 	}
 	held, err := lock.Held(ctx, t.tx, item.Ref)

@@ -89,14 +89,16 @@ func (a *Agent) check(ctx context.Context, call gate.Call, then func(*turn, Chec
 // runtime need not tell one kind of no from another.
 func (a *Agent) blockFrozen(ctx context.Context, h *hearing, frozen error) (Checked, error) {
 	checked := Checked{Verdict: gate.Block, Reason: "Blocked: " + frozen.Error() + ".", ID: db.NewID("d"), Class: gate.ClassCanary}
-	return checked, a.w.db.Write(ctx, func(tx *db.Tx) error {
+	err := a.w.db.Write(ctx, func(tx *db.Tx) error {
 		state, err := session.Load(ctx, tx, a.sessions[0], a.sessions[1:]...)
 		if err != nil {
 			return err
 		}
+		checked.Tainted = state.Tainted()
 		t := &turn{Agent: a, tx: tx, tool: checkAction, state: state}
 		return t.recordDecision(ctx, checked.ID, "", h, gate.Decision{Class: gate.ClassCanary})
 	})
+	return checked, err
 }
 
 // A hearing is one call on its way to a decision.
@@ -131,7 +133,8 @@ func (w *Workspace) prepare(ctx context.Context, policy *gate.Policy, call gate.
 		return nil, err
 	}
 	h := w.hear(gate.Read(rules.Policy, call))
-	if h.known.Skills, h.known.DecoyFiles = deployed.Folders, rules.DecoyFiles; rules.Scanner != nil {
+	h.known.Skills, h.known.DecoyFiles = deployed.Folders, rules.DecoyFiles
+	if rules.Scanner != nil {
 		_, h.known.Decoy = rules.Scanner.Find(append(gate.Texts(call.Args), call.Tool)...)
 	}
 	return h, nil
