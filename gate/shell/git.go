@@ -15,7 +15,8 @@ const gitDisplay = "-- --all --oneline --graph --decorate --no-decorate --stat -
 	"--deleted --exclude-standard --line-number --ignore-case --files-with-matches --numbered --email --heads --branches --remotes " +
 	"--topo-order --date-order --relative-date --ignore-space-change --ignore-blank-lines --minimal --patience --histogram " +
 	"--no-index --merge-base --compact-summary --raw --sort --contains --merged --no-merged --show-prefix " +
-	"--is-ancestor --cherry-pick --ancestry-path --no-renames --color-words --extended-regexp --fixed-strings --verbose"
+	"--is-ancestor --cherry-pick --ancestry-path --no-renames --color-words --extended-regexp --fixed-strings --verbose " +
+	"--error-unmatch --source --simplify-by-decoration --parents --boundary --full-history --exclude --stage"
 
 func (a *analyzer) git(args []word) {
 	p := a.parseLeading(args, "-C= -c= -P --no-pager --no-optional-locks --version")
@@ -55,7 +56,7 @@ func (a *analyzer) git(args []word) {
 	case a.gitOnlyLists(sub, args):
 	case among(sub, "push send-email"):
 		a.opaqueProgram(Send, "a push")
-	case among(sub, "fetch pull clone ls-remote submodule"):
+	case among(sub, "fetch pull clone ls-remote submodule"), sub == "remote" && slices.ContainsFunc(args, asksRemote):
 		a.opaqueProgram(Exchange, "a request to another repository")
 	case among(sub, "add commit checkout switch restore merge rebase reset stash branch tag remote config init mv rm "+
 		"clean cherry-pick revert apply am format-patch bisect notes symbolic-ref worktree gc"):
@@ -63,6 +64,11 @@ func (a *analyzer) git(args []word) {
 	default:
 		a.unclassified("a git command that chiusa does not know")
 	}
+}
+
+// asksRemote knows the words with which "git remote" goes to the network.
+func asksRemote(arg word) bool {
+	return !arg.literal() || among(arg.text, "show update prune set-head -f --fetch")
 }
 
 func harmlessGitSetting(setting word) bool {

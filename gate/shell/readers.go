@@ -18,7 +18,7 @@ const (
 		"--color= --sort= --files --hidden --no-ignore --json --heading --no-heading --fixed-strings --ignore-case " +
 		"--smart-case --case-sensitive --invert-match --word-regexp --count --count-matches --files-with-matches " +
 		"--files-without-match --line-number --no-line-number --no-filename --with-filename --only-matching " +
-		"--multiline --no-ignore-vcs --max-filesize= --pcre2 --column --vimgrep --stats --trim --quiet --text --null --no-messages --version"
+		"--multiline --no-config --type-add= --no-ignore-vcs --max-filesize= --pcre2 --column --vimgrep --stats --trim --quiet --text --null --no-messages --version"
 	sortUsage usage = "-b -d -f -g -h -i -M -n -R -r -V -c -C -m -s -u -z -k= -t= -o> --output> --key= --field-separator= " +
 		"--numeric-sort --human-numeric-sort --version-sort --reverse --unique --stable --ignore-case"
 	diffUsage usage = "-u -c -q -s -y -r -N -a -b -B -w -i -p -U= -C= -W= -x= --exclude= --unified --brief --recursive " +

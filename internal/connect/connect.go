@@ -140,18 +140,15 @@ func (f settingsFile) edited(old string, remove bool) (_ string, err error) {
 
 // Check says why the change could not be made, so that none need be made.
 func (c Change) Check() error {
-	if !c.Theirs {
+	info, err := os.Stat(c.Path)
+	if !c.Theirs || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	// A file that is replaced by a rename would change even if it is read-only.
-	file, err := os.OpenFile(c.Path, os.O_WRONLY, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	if err == nil && info.Mode().Perm()&0o200 == 0 {
+		return fmt.Errorf("%s is read-only; make it writable, or make the changes that --dry-run shows in its source", c.Path)
 	}
-	if err != nil {
-		return fmt.Errorf("%w; make it writable, or add what --dry-run shows where the file is made", err)
-	}
-	return file.Close()
+	return err
 }
 
 // Apply makes the change, and returns the path of the copy if it kept one.

@@ -166,9 +166,6 @@ func TestTheHookIsToldWhereTheSettingsAre(t *testing.T) {
 }
 
 func TestAReadOnlyFileIsLeftAlone(t *testing.T) {
-	if os.Geteuid() == 0 {
-		t.Skip("root may write any file")
-	}
 	path := write(t, filepath.Join(t.TempDir(), "settings.json"), "{}")
 	must(0, os.Chmod(path, 0o444))(t)
 	if err := (Change{Path: path, Theirs: true}).Check(); err == nil || !strings.Contains(err.Error(), "make it writable") {
