@@ -47,19 +47,28 @@ func Read(text string) *Invitation {
 // the square of a line's parameters, so those of a long one are dropped.
 func parseLine(line ics.ContentLine) (*ics.BaseProperty, error) {
 	const longest = 1000
-	if len(line) <= longest {
-		return ics.FallbackParser(ics.LooseParser)(line)
+	parse := ics.FallbackParser(ics.LooseParser)
+	if len(line) > longest {
+		parse = ics.LooseParser
 	}
-	p, err := ics.LooseParser(line)
-	if err == nil {
+	p, err := parse(line)
+	if p == nil {
+		return nil, err
+	}
+	if len(line) > longest {
 		p.Value = ics.FromText(p.Value)
 	}
-	return p, err
+	// The library takes names only in capitals, and with no space after them.
+	p.IANAToken, p.Value = strings.ToUpper(p.IANAToken), strings.TrimSpace(p.Value)
+	if p.IANAToken == "BEGIN" || p.IANAToken == "END" {
+		p.Value = strings.ToUpper(p.Value)
+	}
+	return p, nil
 }
 
 func value(component *ics.ComponentBase, name ics.Property) string {
 	if p := component.GetProperty(ics.ComponentProperty(name)); p != nil {
-		return strings.TrimSpace(p.Value)
+		return p.Value
 	}
 	return ""
 }
@@ -96,7 +105,7 @@ func (c calendar) time(p *ics.IANAProperty) (time.Time, string) {
 	if p == nil {
 		return time.Time{}, ""
 	}
-	text, isUTC := strings.CutSuffix(strings.TrimSpace(p.Value), "Z")
+	text, isUTC := strings.CutSuffix(p.Value, "Z")
 	if t, err := time.Parse("20060102", text); err == nil {
 		return t, time.DateOnly
 	}

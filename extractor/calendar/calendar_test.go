@@ -33,6 +33,10 @@ func TestRead(t *testing.T) {
 			t.Errorf("%s\ngot %+v, want %+v", event, got, want)
 		}
 	}
+	typed := "begin:vcalendar \nBegin:VEvent \ndtstart:20270315 \ndescription:" + strings.Repeat(`a\,`, 400) + "\nend:vevent\nend:vcalendar"
+	if got := Read(typed); got == nil || got.Start != "2027-03-15" || got.Description != strings.Repeat("a,", 400) {
+		t.Errorf("a file typed by hand gave %+v", got)
+	}
 	if got := Read(calendarOf("DTSTART:soon")); got != nil {
 		t.Errorf("an event with no start gave %+v", got)
 	}

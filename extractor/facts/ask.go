@@ -143,6 +143,8 @@ func (v values) meaning(action words.Match, near tokenRange) wish {
 		w := either(Other, Pay, Schedule)
 		w.vague = w.kind == Other
 		return w
+	case "find":
+		return either(Other, Schedule, Send)
 	case "confirm":
 		next, ok := v.At(action.To, adjunct) // "confirm which one works" may be to schedule
 		return wish{kind: Confirm, objectless: ok && next.Value == "question"}
