@@ -28,13 +28,21 @@ func (v values) owed(bill *Invoice, subject values, asked wish) wish {
 		needed = demand
 	}
 	c := v.claim(bill, subject)
-	if c < needed || subject.isSettled(c) || v.isSettled(c) {
+	if c < needed || needed == demand && v.discussesBill(asked, subject) || subject.isSettled(c) || v.isSettled(c) {
 		return wish{}
 	}
 	if t := v.billWords(); t.to > 0 {
 		return wish{kind: Pay, tokens: t}
 	}
 	return wish{}
+}
+
+// discussesBill reports whether a wish is about a bill that the message neither
+// presents nor chases, as in "Can you approve invoice 12?".
+func (v values) discussesBill(asked wish, subject values) bool {
+	name, named := v.cueIn(v.all(), invoiceWord)
+	return named && !v.near(name.From, attached) && !v.has(overdue) && !subject.has(overdue) &&
+		v.hasIn(tokenRange{asked.tokens.from, v.around(asked.tokens.from).to}, invoiceWord)
 }
 
 func (v values) claim(bill *Invoice, subject values) claim {

@@ -100,7 +100,15 @@ func (r *reader) isFormula(t tokenRange) bool {
 			return true
 		}
 	}
-	return r.near(t.from, boilerplate) || r.near(t.from, unlessPaid)
+	// In "Please confirm, and call if you need anything", only the second half is one.
+	own := r.around(t.from)
+	for i := t.to; i < own.to; i++ {
+		if m, ok := r.At(i, conjunction); ok && m.Value != "purpose" && r.Tokens[i].Break != words.NoBreak {
+			own.to = i
+		}
+	}
+	_, isFooter := r.lookUp(own, boilerplate)
+	return isFooter || r.near(t.from, unlessPaid)
 }
 
 // questions yields the first few sentences that ask something.
