@@ -1,5 +1,7 @@
 // Package document reads the text of attached files: PDF, Word, Excel, HTML and
 // plain text. It knows a format by its content, never by its name.
+// Office files are streamed through encoding/xml, so that each run's formatting
+// is seen and a message's files share one allowance.
 //
 // It parses outside bytes, so it may be called only inside a sandboxed worker.
 package document
