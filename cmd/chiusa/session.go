@@ -45,7 +45,7 @@ func (c *sessionListCmd) Run(ctx context.Context, out *console, p *workspace.Per
 
 type sessionShowCmd struct {
 	jsonFlag
-	ID string `arg:""`
+	ID string `arg:"" help:"An id from 'chiusa session list'."`
 }
 
 func (c *sessionShowCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
@@ -66,7 +66,7 @@ func (c *sessionShowCmd) Run(ctx context.Context, out *console, p *workspace.Per
 }
 
 type sessionUnfreezeCmd struct {
-	ID string `arg:""`
+	ID string `arg:"" help:"An id from 'chiusa session list'."`
 }
 
 func (c *sessionUnfreezeCmd) Run(ctx context.Context, p *workspace.Person) error {
