@@ -13,7 +13,7 @@ import (
 
 func TestASecretIsReadAsEditorsSaveIt(t *testing.T) {
 	for saved, want := range map[string]string{
-		"p\u00e8 ": "p\u00e8 ", "p\u00e8\r\n": "p\u00e8", "\ufeffp\u00e8\n": "p\u00e8", "\xff\xfep\x00\xe8\x00\r\x00\n\x00": "p\u00e8",
+		"p\u00e8": "p\u00e8", "p\u00e8 \n": "p\u00e8 ", "p\u00e8\r\n": "p\u00e8", "\ufeffp\u00e8\n": "p\u00e8", "\xff\xfep\x00\xe8\x00\r\x00\n\x00": "p\u00e8",
 		"": "", "user\npassword": "", "p\x00w\x00": "", strings.Repeat("p", 16<<10+1): "",
 	} {
 		if got, err := (&console{in: strings.NewReader(saved)}).secret("Password"); got != want || (err == nil) != (want != "") {

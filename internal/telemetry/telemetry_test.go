@@ -99,7 +99,7 @@ func FuzzParent(f *testing.F) {
 		if want == nil || strings.Trim(want[1], "0") == "" || strings.Trim(want[2], "0") == "" {
 			want = []string{"", "", "", "0"}
 		}
-		if trace, parent, sampled := parseParent(header); trace != want[1] || parent != want[2] || sampled != strings.Contains("13579bdf", want[3]) {
+		if trace, parent, sampled := parseParent(header); trace != want[1] || parent != want[2] || sampled != strings.ContainsAny(want[3], "13579bdf") {
 			t.Fatalf("%q gives %q, %q, %v", header, trace, parent, sampled)
 		}
 	})
