@@ -113,7 +113,7 @@ func (s *Store) commit(ctx context.Context, tx *db.Tx, d deed) error {
 			return err
 		}
 	}
-	return nil
+	return recount(ctx, tx, d.changes)
 }
 
 // entry describes the deed by its first change.

@@ -152,6 +152,10 @@ func (w *wiki) wantSound() {
 	if _, err := w.Verify(w.t.Context()); err != nil {
 		w.t.Errorf("Verify: %v", err)
 	}
+	counts, all, trusted := must(w.Count(w.t.Context(), w.scope)), len(w.paths(ada)), len(w.paths(clean))
+	if counts.Pages != all || counts.Untrusted != all-trusted {
+		w.t.Errorf("the counts are %+v, with %d pages of which %d are trusted", counts, all, trusted)
+	}
 }
 
 func wantError(t testing.TB, err, want error) {

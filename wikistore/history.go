@@ -1,6 +1,7 @@
 package wikistore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,31 +29,38 @@ type LogFilter struct {
 	Limit  int
 }
 
+// selection returns the filter as SQL, in which $3 is Before and $5 the subject.
+func (f LogFilter) selection() (branch Branch, conditionAndOrder, subject string) {
+	// "+ 0" keeps the planner from reading every commit to save a sort.
+	ofProposals := func(column string) string {
+		return `r.path IN (SELECT id || '/' || path FROM wiki_proposals WHERE workspace = $1 AND ` + column + ` = $5)
+			AND r.seq + 0 < $3 ORDER BY r.seq + 0`
+	}
+	switch branch = cmp.Or(f.Branch, Main); {
+	case f.Proposal != "":
+		return Quarantine, ofProposals("id"), f.Proposal
+	case f.Path == "":
+		return branch, `$5 = '' AND r.seq < $3 ORDER BY r.seq`, ""
+	case branch == Quarantine:
+		return branch, ofProposals("path"), f.Path
+	}
+	return branch, `r.path = $5 AND r.seq < $3 ORDER BY r.seq`, f.Path
+}
+
 // Log returns revisions, latest first.
 func (s *Store) Log(ctx context.Context, q db.Querier, f LogFilter) ([]Revision, error) {
 	if f.Before <= 0 {
 		f.Before = current
 	}
-	if f.Branch == "" {
-		f.Branch = Main
-	}
-	where, subject := `AND $5 = ''`, ""
 	if f.Path != "" {
-		at, err := s.Everything(q).locate(ctx, f.Path)
-		if err != nil {
+		var err error
+		if f.Path, err = s.historyPath(ctx, q, f.Path); err != nil {
 			return nil, err
 		}
-		where, subject = `AND r.path = $5`, at.path
-	}
-	const ofProposals = `AND r.path IN (SELECT id || '/' || path FROM wiki_proposals WHERE workspace = $1 AND `
-	if f.Proposal != "" {
-		f.Branch, where, subject = Quarantine, ofProposals+`id = $5)`, f.Proposal
-	} else if f.Path != "" && f.Branch == Quarantine {
-		where = ofProposals + `path = $5)`
 	}
 	limit := Limited(f.Limit)
-	rows, err := db.All(ctx, q, scanRow, selectRows+`AND r.branch = $2 AND r.seq < $3 `+where+` ORDER BY r.seq DESC LIMIT $4`,
-		f.Branch, f.Before, limit+1, subject)
+	branch, condition, subject := f.selection()
+	rows, err := db.All(ctx, q, scanRow, selectRows+`AND r.branch = $2 AND `+condition+` DESC LIMIT $4`, branch, f.Before, limit+1, subject)
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +73,20 @@ func (s *Store) Log(ctx context.Context, q db.Querier, f LogFilter) ([]Revision,
 		rows = rows[:limit]
 	}
 	return s.revisions(ctx, q, rows)
+}
+
+// historyPath forgives a path's case, unless that very spelling once had a page.
+func (s *Store) historyPath(ctx context.Context, q db.Querier, given string) (string, error) {
+	at, err := s.Everything(q).locate(ctx, given)
+	if err != nil || at.meant() == at.path {
+		return at.path, err
+	}
+	known, err := db.Value[bool](ctx, q, `SELECT EXISTS (SELECT 1 FROM wiki_revisions WHERE workspace = $1 AND branch = $2 AND path = $3)
+		OR EXISTS (SELECT 1 FROM wiki_proposals WHERE workspace = $1 AND path = $3)`, Main, at.path)
+	if known {
+		return at.path, err
+	}
+	return at.meant(), err
 }
 
 // Shown is a revision and what it changed.
@@ -120,24 +142,23 @@ func (s *Store) Describe(ctx context.Context, q db.Querier, ref string) (Revisio
 
 // resolve loads what a person means by a path, with or without @revision.
 func (s *Store) resolve(ctx context.Context, q db.Querier, ref string) (*row, error) {
-	path, id := SplitRef(ref)
-	at, err := s.Everything(q).locate(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	r := at.shown
-	switch {
-	case id != "":
-		r, err = rowByRef(ctx, q, at.path+"@"+id)
-	case r == nil && at.namesake != nil:
-		r = at.namesake
-	case r == nil:
-		err = notFound(at.path)
-	}
+	r, err := s.find(ctx, q, ref)
 	if err != nil {
 		return nil, err
 	}
 	return r, s.load(ctx, q, r)
+}
+
+func (s *Store) find(ctx context.Context, q db.Querier, ref string) (*row, error) {
+	path, id := SplitRef(ref)
+	if id == "" {
+		return s.Everything(q).find(ctx, path)
+	}
+	path, err := s.historyPath(ctx, q, path)
+	if err != nil {
+		return nil, err
+	}
+	return rowByRef(ctx, q, path+"@"+id)
 }
 
 // BlameLine is a line of a page and the revision that brought it, which says

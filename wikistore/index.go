@@ -123,14 +123,18 @@ func changedSince(ctx context.Context, q db.Querier, after int64) (ids []string,
 		return nil, through, nil
 	}
 	changed := map[string]bool{}
-	err = db.Each(ctx, q, func(from db.Row) error {
-		var r row
-		err := from.Scan(&r.branch, &r.file)
-		changed[documentID(r.branch, r.file)] = true
-		return err
-	}, `SELECT branch, path FROM wiki_revisions WHERE workspace = $1 AND branch IN ($2, $3) AND seq > $4 AND seq <= $5`,
-		Main, Quarantine, after, through)
-	return slices.Sorted(maps.Keys(changed)), through, err
+	for _, branch := range branches {
+		// ORDER BY keeps the planner to the index by commit.
+		files, err := db.Values[string](ctx, q, `SELECT path FROM wiki_revisions
+			WHERE workspace = $1 AND branch = $2 AND seq > $3 AND seq <= $4 ORDER BY seq`, branch, after, through)
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, file := range files {
+			changed[documentID(branch, file)] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(changed)), through, nil
 }
 
 // storedSegment is a row of wiki_index_segments.

@@ -303,11 +303,9 @@ func rowIn(ctx context.Context, q db.Querier, commit tip, path string) (*row, er
 	if commit.branch == Main {
 		return rowAt(ctx, q, Main, path, commit.seq)
 	}
-	files, err := db.Values[string](ctx, q, `SELECT path FROM wiki_revisions WHERE workspace = $1 AND branch = $2 AND seq = $3`, Quarantine, commit.seq)
-	for _, file := range files {
-		if _, proposed, _ := strings.Cut(file, "/"); proposed == path {
-			return rowAt(ctx, q, Quarantine, file, commit.seq)
-		}
+	rows, err := db.All(ctx, q, scanRow, selectRows+`AND r.branch = $2 AND r.seq = $3`, Quarantine, commit.seq)
+	if at := slices.IndexFunc(rows, func(r *row) bool { return r.path() == path }); at >= 0 {
+		return rows[at], nil
 	}
 	return nil, cmp.Or(err, db.ErrNotFound)
 }

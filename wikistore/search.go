@@ -112,11 +112,8 @@ func (v View) Backlinks(ctx context.Context, path string) (from []string, err er
 	if err != nil {
 		return nil, err
 	}
-	if at.shown == nil && at.namesake != nil {
-		at.path = at.namesake.path()
-	}
 	err = v.withIndex(ctx, func(x search.Index) (err error) {
-		from, err = x.Backlinks(at.path)
+		from, err = x.Backlinks(at.meant())
 		return err
 	})
 	return from, err

@@ -95,6 +95,14 @@ type spot struct {
 	namesake *row
 }
 
+// meant returns the path of the page that a reader means, or else as it was given.
+func (at spot) meant() string {
+	if at.shown == nil && at.namesake != nil {
+		return at.namesake.path()
+	}
+	return at.path
+}
+
 func (v View) locate(ctx context.Context, given string) (spot, error) {
 	path, err := page.CleanPath(given)
 	if err != nil {
@@ -131,18 +139,23 @@ func (v View) locate(ctx context.Context, given string) (spot, error) {
 // Read returns a page, or ErrNotFound, or ErrWithheld. It forgives a path's
 // case and a missing extension.
 func (v View) Read(ctx context.Context, path string) (Page, error) {
-	at, err := v.locate(ctx, path)
+	found, err := v.find(ctx, path)
+	if err == nil {
+		err = v.store.load(ctx, v.q, found)
+	}
 	if err != nil {
 		return Page{}, err
 	}
-	found := cmp.Or(at.shown, at.namesake)
-	if found == nil {
-		return Page{}, notFound(at.path)
-	}
-	if err := v.store.load(ctx, v.q, found); err != nil {
-		return Page{}, err
-	}
 	return found.page(), nil
+}
+
+// find returns the row that Read would, unchecked.
+func (v View) find(ctx context.Context, path string) (*row, error) {
+	at, err := v.locate(ctx, path)
+	if found := cmp.Or(at.shown, at.namesake); found != nil || err != nil {
+		return found, err
+	}
+	return nil, notFound(at.path)
 }
 
 func notFound(path string) error {
@@ -239,29 +252,4 @@ func (v View) Boot(ctx context.Context) ([]Page, error) {
 		return nil
 	})
 	return pages, err
-}
-
-// Counts is the size of the wiki.
-type Counts struct {
-	Pages     int `json:"pages"`     // on main, the untrusted ones too
-	Untrusted int `json:"untrusted"` // on main
-	Proposals int `json:"proposals"` // open
-}
-
-// Count counts the pages and proposals.
-func (s *Store) Count(ctx context.Context, q db.Querier) (Counts, error) {
-	return db.One(ctx, q, func(from db.Row) (c Counts, err error) {
-		err = from.Scan(&c.Pages, &c.Untrusted, &c.Proposals)
-		return c, err
-	}, `SELECT (`+countCurrent+`), (`+countCurrent+` AND level = 0),
-		(SELECT COUNT(*) FROM wiki_proposals WHERE workspace = $1 AND state = $4)`, Main, current, Open)
-}
-
-const countCurrent = `SELECT COUNT(*) FROM wiki_revisions WHERE workspace = $1 AND branch = $2 AND until = $3`
-
-// Hidden returns how many pages a key's clean session would gain by asking for
-// untrusted ones, which is all that it may learn of them.
-func (s *Store) Hidden(ctx context.Context, q db.Querier, key string) (int, error) {
-	return db.Value[int](ctx, q, `SELECT (`+countCurrent+` AND level = 0) +
-		(SELECT COUNT(*) FROM wiki_proposals WHERE workspace = $1 AND state = $4 AND key_id = $5)`, Main, current, Open, key)
 }

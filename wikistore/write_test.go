@@ -138,6 +138,13 @@ func TestSpellings(t *testing.T) {
 	if got := w.paths(clean); !slices.Equal(got, []string{"CAFFÈ.md"}) {
 		t.Errorf("pages = %q", got)
 	}
+	for path, revisions := range map[string]int{"caffè": 1, "Caffe\u0300.md": 3} {
+		log := must(w.Log(t.Context(), w.scope, LogFilter{Path: path}))
+		if len(log) != revisions {
+			t.Fatalf("%s has %d revisions, want %d", path, len(log), revisions)
+		}
+		must(w.Show(t.Context(), w.scope, path+"@"+log[0].ID))
+	}
 }
 
 func TestACleanWriteOverAHiddenPageLosesNothing(t *testing.T) {
