@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strconv"
 
@@ -162,16 +161,18 @@ func (c *verifyCmd) verifyCopies() (none wikistore.Verified, err error) {
 }
 
 func readPublicKey(keyOrFile string) (ledger.Key, error) {
-	saved, readErr := os.ReadFile(keyOrFile)
-	if readErr == nil {
-		return ledger.ParseKey(page.Decode(saved))
-	}
-	key, err := ledger.ParseKey(keyOrFile)
-	if err != nil && errors.Is(readErr, fs.ErrNotExist) {
-		return key, fmt.Errorf("--key names no file, and %w", err)
-	}
+	file, err := os.Open(keyOrFile)
 	if err != nil {
-		return key, readErr
+		key, notAKey := ledger.ParseKey(keyOrFile)
+		if notAKey != nil {
+			return key, fmt.Errorf("--key is neither a file (%w) nor a key: %w", err, notAKey)
+		}
+		return key, nil
 	}
-	return key, nil
+	defer file.Close()
+	text, err := page.Read(file)
+	if err != nil {
+		return ledger.Key{}, err
+	}
+	return ledger.ParseKey(text)
 }

@@ -82,7 +82,7 @@ type reviewApproveCmd struct {
 
 func (c *reviewApproveCmd) Run(ctx context.Context, out *console, p *workspace.Person) (err error) {
 	var approval workspace.Approval
-	if approval.Proposal, err = c.Proposal.choice(); err != nil {
+	if approval.Proposal, err = c.Proposal.choice(out); err != nil {
 		return err
 	}
 	if approval.Draft, err = c.Draft.choice(); err != nil {

@@ -14,7 +14,7 @@ type skillsCmd struct {
 }
 
 type skillsDeployCmd struct {
-	Dir        string   `arg:"" type:"path"`
+	Dir        string   `arg:"" type:"path" help:"A folder of Markdown files."`
 	AgentUser  []string `env:"CHIUSA_AGENT_USER" placeholder:"NAME" help:"The system's users that agents run as. Without it, doctor wants a folder that only root can write."`
 	AllowEmpty bool     `help:"Let a folder with no Markdown withdraw every skill."`
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"chiusa/internal/provenance"
@@ -79,17 +78,25 @@ func (a pageArgument) edit() wikistore.Edit {
 
 type wikiWriteCmd struct{ pageArgument }
 
-func (c *wikiWriteCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
-	raw, err := io.ReadAll(io.LimitReader(out.in, page.MaxFileBytes))
-	if err != nil {
+func (c *wikiWriteCmd) Run(ctx context.Context, out *console, p *workspace.Person) (err error) {
+	edit := c.edit()
+	if edit.Body, err = readPageText(out, "-"); err != nil {
 		return err
 	}
-	edit := c.edit()
-	if edit.Body = page.Decode(raw); strings.TrimSpace(edit.Body) == "" {
+	if strings.TrimSpace(edit.Body) == "" {
 		return fmt.Errorf("standard input is empty; pipe the page's text in, or remove it with 'chiusa wiki delete %s'", edit.Path)
 	}
 	saved, err := p.SavePage(ctx, edit)
 	return printRevision(out, saved, err)
+}
+
+func readPageText(out *console, path string) (string, error) {
+	file, err := out.open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return page.Read(file)
 }
 
 func printRevision(out *console, made wikistore.Revision, err error) error {

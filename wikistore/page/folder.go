@@ -1,6 +1,7 @@
 package page
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -19,9 +20,9 @@ const (
 	MaxFolderBytes = 256 << 20
 )
 
-// MaxFileBytes is more than any file that makes a page: our frontmatter may
+// maxFileBytes is more than any file that makes a page: our frontmatter may
 // come on top of a full one, and UTF-16 doubles that.
-const MaxFileBytes = 4 * MaxBytes
+const maxFileBytes = 4 * MaxBytes
 
 // File is a Markdown file that can be a page.
 type File struct {
@@ -87,21 +88,29 @@ func readFile(root *os.Root, name string) (File, error) {
 		return File{}, err
 	}
 	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, MaxFileBytes))
+	body, err := Read(file)
 	if err != nil {
 		return File{}, err
 	}
-	text, err := CleanText(Decode(raw))
+	text, err := CleanText(body)
 	if err != nil {
 		return File{}, fmt.Errorf("%q is %w", name, err)
 	}
 	return File{name, text}, nil
 }
 
-// Decode returns a saved file's text: as it is, unless it is marked as UTF-16.
-func Decode(raw []byte) string {
-	if text := string(raw); !strings.HasPrefix(text, "\xff\xfe") && !strings.HasPrefix(text, "\xfe\xff") {
-		return text
+// Read returns a saved file's text. Of a file too long for a page it returns
+// enough to be refused.
+func Read(file io.Reader) (string, error) {
+	raw, err := io.ReadAll(io.LimitReader(file, maxFileBytes))
+	return decode(raw), err
+}
+
+// decode converts what is marked as UTF-16. UTF-8's mark stays, so that an
+// export gives the file back as it was.
+func decode(raw []byte) string {
+	if bytes.HasPrefix(raw, []byte(bom)) {
+		return string(raw)
 	}
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // it replaces what it cannot read
 	return string(decoded)
@@ -135,7 +144,7 @@ func (w *FolderWriter) Write(name, body string) error {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
-	case Decode(found) == body:
+	case decode(found) == body:
 		return nil
 	case !w.overwrite:
 		return fmt.Errorf("%q is there already, with other text; import it first, or pass --overwrite", name)
