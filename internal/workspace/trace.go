@@ -150,6 +150,10 @@ func (w *Workspace) locate(ctx context.Context, q db.Querier, t *Trace) ([]prove
 		}
 	case PageSubject:
 		shown, err := w.wiki.Load(ctx, q, t.Subject)
+		if _, revision := wikistore.SplitRef(t.Subject); revision == "" && errors.Is(err, wikistore.ErrNotFound) {
+			return nil, refuse(NotFound, "main has no page %q; for one that was deleted or only proposed, give PAGE@REVISION "+
+				"as 'chiusa wiki log' or 'chiusa wiki quarantine --all' lists it", t.Subject)
+		}
 		if err != nil {
 			return nil, wikiRefusal(err)
 		}

@@ -48,7 +48,27 @@ func ReadFolder(dir string) (folder Folder, err error) {
 		return folder, fmt.Errorf("%w; give a folder of Markdown files", err)
 	}
 	defer root.Close()
+	names, err := folder.list(root)
+	if err != nil {
+		return folder, err
+	}
 	size := 0
+	for _, name := range names {
+		file, err := readFile(root, name)
+		if err != nil {
+			folder.Problems = append(folder.Problems, err)
+			continue
+		}
+		if size += len(file.Body); size > MaxFolderBytes {
+			return folder, fmt.Errorf("%s holds over %d MiB of Markdown; give it in parts", dir, MaxFolderBytes>>20)
+		}
+		folder.Files = append(folder.Files, file)
+	}
+	return folder, nil
+}
+
+// list returns the names of the Markdown files, and notes what else there is.
+func (folder *Folder) list(root *os.Root) (names []string, err error) {
 	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -60,23 +80,14 @@ func ReadFolder(dir string) (folder Folder, err error) {
 		case entry.IsDir():
 		case !entry.Type().IsRegular() || !IsMarkdown(name):
 			folder.Others++
+		case len(names) == MaxFolderFiles:
+			return fmt.Errorf("%s holds over %d Markdown files; give it in parts", root.Name(), MaxFolderFiles)
 		default:
-			file, err := readFile(root, name)
-			if err != nil {
-				folder.Problems = append(folder.Problems, err)
-				break
-			}
-			folder.Files, size = append(folder.Files, file), size+len(file.Body)
-		}
-		switch {
-		case len(folder.Files) > MaxFolderFiles:
-			return fmt.Errorf("%s holds over %d pages; import it in parts", dir, MaxFolderFiles)
-		case size > MaxFolderBytes:
-			return fmt.Errorf("%s holds over %d MiB of Markdown; import it in parts", dir, MaxFolderBytes>>20)
+			names = append(names, name)
 		}
 		return nil
 	})
-	return folder, err
+	return names, err
 }
 
 func readFile(root *os.Root, name string) (File, error) {
