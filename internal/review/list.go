@@ -111,7 +111,8 @@ func Count(ctx context.Context, q db.Querier) (Backlog, error) {
 	return db.One(ctx, q, func(row db.Row) (b Backlog, err error) {
 		err = row.Scan(&b.Pending, db.Time(&b.Oldest))
 		return b, err
-	}, `SELECT COUNT(*), MIN(created) FROM queue WHERE workspace = $1 AND state = 'pending'`)
+	}, `SELECT COALESCE(MAX(pending), 0), (SELECT MIN(created) FROM queue WHERE workspace = $1 AND state = 'pending')
+		FROM queue_totals WHERE workspace = $1`)
 }
 
 // Decided returns up to limit items that were closed after since, latest first.

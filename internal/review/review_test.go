@@ -68,3 +68,29 @@ func TestSameContentIsOneItemAndNewContentANewID(t *testing.T) {
 		t.Errorf("a second decision gave %v", err)
 	}
 }
+
+func TestTheCountFollowsEveryMove(t *testing.T) {
+	ctx := t.Context()
+	err := dbtest.Open(t, db.Main).Write(ctx, func(tx *db.Tx) error {
+		want := func(after string, pending int, err error) {
+			t.Helper()
+			if got, countErr := Count(ctx, tx); err != nil || countErr != nil || got.Pending != pending || got.Oldest.IsZero() != (pending == 0) {
+				t.Errorf("after %s (%v): %+v, %v; want %d", after, err, got, countErr, pending)
+			}
+		}
+		want("nothing", 0, nil)
+		_, _, err := Put(ctx, tx, Item{Kind: Call, Ref: "a"})
+		want("an item", 1, err)
+		item, _, err := Put(ctx, tx, Item{Kind: Call, Ref: "a", Digest: "changed"})
+		want("its replacement", 1, err)
+		want("a rejection", 0, Close(ctx, tx, item, Rejected, "", ""))
+		item.State = Rejected
+		want("a move between fates", 0, Move(ctx, tx, item, Expired, "", ""))
+		item.State = Expired
+		want("reopening", 1, Reopen(ctx, tx, item, ""))
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -45,7 +45,8 @@ func Put(ctx context.Context, tx *db.Tx, item Item) (_ Item, added bool, err err
 		item.setID(stem(earlier.ID))
 		err = tx.Exec(ctx, `DELETE FROM queue WHERE workspace = $1 AND id = $2`, stem(item.ID))
 	case err == nil || errors.Is(err, db.ErrNotFound):
-		item.ID, item.Created, item.version, added, err = db.NewID("q"), item.Updated, 1, true, nil
+		item.ID, item.Created, item.version, added = db.NewID("q"), item.Updated, 1, true
+		err = addPending(ctx, tx, 1)
 	}
 	if err != nil {
 		return Item{}, false, err
@@ -85,10 +86,23 @@ func Close(ctx context.Context, tx *db.Tx, item Item, fate State, by, note strin
 func Move(ctx context.Context, tx *db.Tx, item Item, to State, by, note string) error {
 	moved, err := tx.Change(ctx, `UPDATE queue SET state = $4, decided_by = $5, note = $6, updated = $7
 		WHERE workspace = $1 AND id = $2 AND state = $3`, stem(item.ID), item.State, to, by, summary(note), time.Now())
-	if err == nil && moved == 0 {
-		err = fmt.Errorf("item %s is %w", item.ID, ErrDecided)
+	switch {
+	case err != nil:
+		return err
+	case moved == 0:
+		return fmt.Errorf("item %s is %w", item.ID, ErrDecided)
+	case item.State != Pending && to == Pending:
+		return addPending(ctx, tx, 1)
+	case item.State == Pending && to != Pending:
+		return addPending(ctx, tx, -1)
 	}
-	return err
+	return nil
+}
+
+// addPending keeps the count that Count reads.
+func addPending(ctx context.Context, tx *db.Tx, items int) error {
+	return tx.Exec(ctx, `INSERT INTO queue_totals (workspace, pending) VALUES ($1, $2)
+		ON CONFLICT (workspace) DO UPDATE SET pending = queue_totals.pending + $2`, items)
 }
 
 // Reopen makes a closed item wait again, for as long as it had at first. It
