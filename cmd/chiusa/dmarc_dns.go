@@ -142,17 +142,17 @@ type selectorArgs struct {
 type dkimRecordCmd struct{ selectorArgs }
 
 func (c *dkimRecordCmd) Run(ctx context.Context, out *console, p *workspace.Person) error {
-	s, err := p.DomainStatus(ctx, c.Domain, time.Now())
+	keys, err := p.DKIMKeys(ctx, c.Domain)
 	if err != nil {
 		return err
 	}
-	for _, key := range s.Keys {
+	for _, key := range keys {
 		if strings.EqualFold(key.Name, c.Selector) {
 			out.line("%s", key.ZoneLine())
 			return nil
 		}
 	}
-	return fmt.Errorf("there is no key %q; 'chiusa dmarc dkim status %s' lists them", c.Selector, s.Domain.Name)
+	return fmt.Errorf("there is no key %q; 'chiusa dmarc dkim status %s' lists them", c.Selector, c.Domain)
 }
 
 type dkimExportCmd struct{ selectorArgs }

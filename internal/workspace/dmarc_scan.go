@@ -184,6 +184,15 @@ func (p *Person) NewDKIMKey(ctx context.Context, name, selectorName, replaces st
 	})
 }
 
+// DKIMKeys returns the public side of the keys that were made for a domain.
+func (p *Person) DKIMKeys(ctx context.Context, name string) ([]rotation.Key, error) {
+	domain, err := watchedDomain(ctx, p.w.db, name)
+	if err != nil {
+		return nil, err
+	}
+	return store.Keys(ctx, p.w.db, domain.Name)
+}
+
 // ExportDKIMKey returns a key's private half as PEM, for the owner's mail server.
 func (p *Person) ExportDKIMKey(ctx context.Context, name, selectorName string) (private []byte, err error) {
 	err = p.changeDomain(ctx, "dkim.export", name, func(tx *db.Tx, domain store.Domain, record *ledger.Record) error {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"chiusa/internal/db"
 	"chiusa/internal/dmarc/report"
 )
@@ -95,7 +97,12 @@ func EachReport(ctx context.Context, q db.Querier, domain string, first, last ti
 		var day time.Time
 		var summary report.Summary
 		var records report.Records
-		err := row.Scan(db.Time(&day), db.JSON(&summary), db.JSON(&records))
+		var summaryJSON, recordsJSON []byte
+		err := row.Scan(db.Time(&day), &summaryJSON, &recordsJSON)
+		if err == nil {
+			// Decoding is most of what a status costs, and this decoder is linked in any case.
+			err = errors.Join(fastjson.Unmarshal(summaryJSON, &summary), fastjson.Unmarshal(recordsJSON, &records))
+		}
 		if err == nil {
 			visit(day, summary, records)
 		}
