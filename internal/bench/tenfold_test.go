@@ -41,14 +41,16 @@ type timing struct {
 	bytes   int
 }
 
+// numbered lines are done in every run, since later lines need what they make.
+var numbered = regexp.MustCompile(`\$n\b`)
+
 // timeAll does every operation, in order: quick ones up to runs times.
 func (s *site) timeAll(runs int) (timings []timing) {
-	const patience = 2 * time.Second
+	const patience = time.Second
 	measure := func(face, text string, firstRun int, do func(text string) (answer string)) {
 		var times []time.Duration
 		var answer string
-		// A line with $n is run every time, since later lines need what it makes.
-		for start := time.Now(); len(times) < runs && (time.Since(start) < patience || strings.Contains(text, "$n")); {
+		for start := time.Now(); len(times) < runs && (time.Since(start) < patience || numbered.MatchString(text)); {
 			expanded := os.Expand(text, func(name string) string { return s.variable(name, firstRun+len(times)) })
 			times = append(times, timed(func() { answer = do(expanded) }))
 		}
