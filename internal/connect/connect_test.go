@@ -268,7 +268,7 @@ func FuzzEditJSON(f *testing.F) {
 }
 
 func FuzzEditYAML(f *testing.F) {
-	fuzzEdit(f, editYAML, yaml.Unmarshal, "# top\na: |\n  text\nservers:\n  b: {c: 1} # why\n\n# next\nd: [1]\n")
+	fuzzEdit(f, editYAML, yaml.Unmarshal, "# top\na: |\n  text\nservers:\n  b: {c: 1} # why\n\n# next\nd: [1]\n", " \r ")
 }
 
 func FuzzEditTOML(f *testing.F) {

@@ -13,6 +13,10 @@ import (
 // editYAML edits a setting whose path is a top-level section and a key in it.
 // Only that section is written anew, with its comments; the rest keeps every byte.
 func editYAML(text string, s setting, remove bool) (string, error) {
+	// YAML's parser counts these as line ends too, so its line numbers would not be ours.
+	if strings.ContainsAny(strings.ReplaceAll(text, "\r\n", ""), "\r\u0085\u2028\u2029") {
+		return "", errors.New("it has a line end that is neither LF nor CRLF; save it with one of those")
+	}
 	lines := slices.Collect(strings.Lines(text))
 	from, to, err := findSection(lines, s.path[0])
 	if err != nil {
