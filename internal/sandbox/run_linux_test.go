@@ -59,7 +59,7 @@ func TestWorkerInheritsNoDescriptor(t *testing.T) {
 	}
 	defer unix.Close(fd)
 	for _, unconfined := range []bool{false, true} {
-		answer, err := Call(t.Context(), probe, Options{NoSandbox: unconfined}, fmt.Append(nil, "descriptor ", fd))
+		answer, err := call(t.Context(), probe, Options{NoSandbox: unconfined}, fmt.Append(nil, "descriptor ", fd))
 		if err != nil || (string(answer) == "done") != unconfined {
 			t.Errorf("unconfined %v: %q, %v", unconfined, answer, err)
 		}

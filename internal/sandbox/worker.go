@@ -136,23 +136,6 @@ func (w *Worker) Receive(ctx context.Context) ([]byte, error) {
 	return nil, ErrCrashed
 }
 
-// Call gives one frame to a fresh worker and returns its first frame in answer.
-func Call(ctx context.Context, program Program, opts Options, request []byte) ([]byte, error) {
-	if len(request) > MaxFrame {
-		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d", errFrameSize, len(request), MaxFrame)
-	}
-	w, err := Start(program, opts)
-	if err != nil {
-		return nil, err
-	}
-	var sender sync.WaitGroup
-	defer sender.Wait()
-	defer w.Close()
-	// A failure to send means a dead worker, which Receive reports.
-	sender.Go(func() { _, _ = w.Send(request), w.Flush() })
-	return w.Receive(ctx)
-}
-
 // prefixBuffer keeps the start of a worker's standard error, where the Go
 // runtime says why it died. Once a worker has seen mail, that is never shown.
 type prefixBuffer struct{ prefix []byte }

@@ -123,11 +123,11 @@ func TestWorkerReachesNothing(t *testing.T) {
 		"unix " + listen(t, "unix", dir+"/socket"), "exec " + self, "signal",
 	} {
 		t.Run(strings.Fields(request)[0], func(t *testing.T) {
-			answer, err := Call(t.Context(), probe, Options{}, []byte(request))
+			answer, err := call(t.Context(), probe, Options{}, []byte(request))
 			if err != nil || !strings.Contains(string(answer), "operation not permitted") {
 				t.Errorf("confined: %q, %v", answer, err)
 			}
-			if answer, err = Call(t.Context(), probe, Options{NoSandbox: true}, []byte(request)); string(answer) != "done" {
+			if answer, err = call(t.Context(), probe, Options{NoSandbox: true}, []byte(request)); string(answer) != "done" {
 				t.Errorf("unconfined: %q, %v", answer, err)
 			}
 		})
@@ -138,7 +138,7 @@ func TestWorkerRunsGoWithNoEnvironment(t *testing.T) {
 	needSandbox(t)
 	t.Setenv("CHIUSA_KEY", "secret")
 	for request, want := range map[string]string{"environment": "[]", "threads": "done"} {
-		if answer, err := Call(t.Context(), probe, Options{}, []byte(request)); string(answer) != want {
+		if answer, err := call(t.Context(), probe, Options{}, []byte(request)); string(answer) != want {
 			t.Errorf("%s: %q, %v", request, answer, err)
 		}
 	}
@@ -151,13 +151,13 @@ func TestLostWorkerNamesTheCause(t *testing.T) {
 		if request == "hang" {
 			opts.Timeout = 50 * time.Millisecond
 		}
-		if _, err := Call(t.Context(), probe, opts, []byte(request)); !errors.Is(err, want) || strings.Contains(err.Error(), "private") {
+		if _, err := call(t.Context(), probe, opts, []byte(request)); !errors.Is(err, want) || strings.Contains(err.Error(), "private") {
 			t.Errorf("%s: %v, want %v", request, err, want)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Call(ctx, probe, Options{}, []byte("hang")); !errors.Is(err, context.Canceled) {
+	if _, err := call(ctx, probe, Options{}, []byte("hang")); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
 	}
 }
@@ -192,4 +192,18 @@ func TestProgramMustBeGivenToMain(t *testing.T) {
 	if _, err := Start(Program{Name: "stranger"}, Options{}); err == nil || !strings.Contains(err.Error(), "sandbox.Main") {
 		t.Errorf("err = %v", err)
 	}
+}
+
+// call gives one frame to a fresh worker and returns its first frame in answer.
+func call(ctx context.Context, program Program, opts Options, request []byte) ([]byte, error) {
+	w, err := Start(program, opts)
+	if err != nil {
+		return nil, err
+	}
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	defer w.Close()
+	// A failure to send means a dead worker, which Receive reports.
+	sender.Go(func() { _, _ = w.Send(request), w.Flush() })
+	return w.Receive(ctx)
 }
