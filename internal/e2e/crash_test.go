@@ -233,7 +233,11 @@ func TestKilledAtRandom(t *testing.T) {
 		t.Run(fmt.Sprint(batch), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(*seed, uint64(batch)))
-			w := newWorkload(newRig(t), imap, fmt.Sprintf("owner%d@example.com", batch))
+			r := newRig(t)
+			if testenv.Racing() {
+				r.watchForRaces()
+			}
+			w := newWorkload(r, imap, fmt.Sprintf("owner%d@example.com", batch))
 			for range min(killsPerInstallation, *kills-batch*killsPerInstallation) {
 				servers := []*server{w.serve()}
 				if random.IntN(4) == 0 {

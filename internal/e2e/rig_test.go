@@ -23,14 +23,33 @@ type rig struct {
 	t        *testing.T
 	dir, url string
 	env      []string
+	racing   bool
 }
 
 func newRig(t *testing.T) *rig {
 	return &rig{t: t, dir: filepath.Join(t.TempDir(), "data"), url: dbtest.URL(t)}
 }
 
+// watchForRaces has the race detector report to files, as a killed process has no exit status.
+func (r *rig) watchForRaces() {
+	r.racing = true
+	reports := r.t.TempDir()
+	r.env = append(r.env, "GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(reports, "race"))
+	r.t.Cleanup(func() {
+		files, _ := filepath.Glob(filepath.Join(reports, "*"))
+		for _, file := range files {
+			report, _ := os.ReadFile(file)
+			r.t.Errorf("%s", report)
+		}
+	})
+}
+
 func (r *rig) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(testenv.Binary(r.t), args...)
+	binary := testenv.Binary
+	if r.racing {
+		binary = testenv.RaceBinary
+	}
+	cmd := exec.Command(binary(r.t), args...)
 	cmd.Env = []string{"CHIUSA_DATA=" + r.dir, "CHIUSA_DATABASE_URL=" + r.url, "CHIUSA_DNS=" + testenv.NoDNS, "HOME=" + filepath.Dir(r.dir)}
 	cmd.Env = append(cmd.Env, r.env...)
 	return cmd

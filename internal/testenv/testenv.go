@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"testing"
 
@@ -61,8 +63,30 @@ func Shared(t testing.TB, name string) string {
 	return path
 }
 
+// Racing reports whether the tests were built with the race detector.
+func Racing() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 // Binary returns the path of chiusa as it is released: static, with no cgo.
 func Binary(t testing.TB) string {
+	t.Helper()
+	return built(t, releaseBuild)
+}
+
+// RaceBinary returns the path of chiusa with the race detector.
+func RaceBinary(t testing.TB) string {
+	t.Helper()
+	return built(t, raceBuild)
+}
+
+var (
+	releaseBuild = sync.OnceValues(func() (string, error) { return build("chiusa", "-ldflags=-w", "CGO_ENABLED=0") })
+	raceBuild    = sync.OnceValues(func() (string, error) { return build("chiusa-race", "-race", "CGO_ENABLED=1") })
+)
+
+func built(t testing.TB, build func() (string, error)) string {
 	t.Helper()
 	path, err := build()
 	if err != nil {
@@ -72,7 +96,7 @@ func Binary(t testing.TB) string {
 }
 
 // All test packages share one file, which go build leaves alone when current.
-var build = sync.OnceValues(func() (string, error) {
+func build(name, flag, cgo string) (string, error) {
 	dir := filepath.Join(Root(), "dist", "test")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
@@ -82,17 +106,17 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	path := filepath.Join(dir, "chiusa")
+	path := filepath.Join(dir, name)
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path, "./cmd/chiusa")
-	cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	cmd := exec.Command("go", "build", flag, "-o", path, "./cmd/chiusa")
+	cmd.Dir, cmd.Env = Root(), append(os.Environ(), cgo)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building chiusa: %w\n%s", err, output)
 	}
 	return path, nil
-})
+}
 
 // NoDNS is a name server on loopback that refuses at once, for tests that must
 // not reach a real one.
