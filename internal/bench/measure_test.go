@@ -1,15 +1,14 @@
 package bench
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
+
+	"chiusa/internal/testenv"
 )
 
 func timed(work func()) time.Duration {
@@ -58,29 +57,15 @@ func processorTime(cmd *exec.Cmd) time.Duration {
 	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
-func proc(pid, name string) []byte {
-	content, _ := os.ReadFile(filepath.Join("/proc", pid, name)) // empty once the process has ended
-	return content
-}
-
-// children lists the processes that one has started, on Linux.
-func children(pid string) (pids []string) {
-	threads, _ := os.ReadDir(filepath.Join("/proc", pid, "task"))
-	for _, thread := range threads {
-		pids = append(pids, strings.Fields(string(proc(pid, "task/"+thread.Name()+"/children")))...)
-	}
-	return pids
-}
-
 // residentMegabytes adds up a process and its descendants, on Linux. Pages that
 // they share count for each.
 func residentMegabytes(pid string) float64 {
 	var size, resident int
-	_, _ = fmt.Sscan(string(proc(pid, "statm")), &size, &resident)
+	_, _ = fmt.Sscan(testenv.Proc(pid, "statm"), &size, &resident)
 	total := float64(resident*os.Getpagesize()) / 1e6
-	for _, child := range children(pid) {
+	for _, child := range testenv.Children(pid) {
 		// Until it has called exec, a child shows its parent's memory.
-		if !bytes.Equal(proc(child, "cmdline"), proc(pid, "cmdline")) {
+		if testenv.Proc(child, "cmdline") != testenv.Proc(pid, "cmdline") {
 			total += residentMegabytes(child)
 		}
 	}
@@ -89,10 +74,9 @@ func residentMegabytes(pid string) float64 {
 
 // processorTimeSoFar is that of a running process, on Linux.
 func processorTimeSoFar(pid string) (total time.Duration) {
-	threads, _ := os.ReadDir(filepath.Join("/proc", pid, "task"))
-	for _, thread := range threads {
+	for _, schedstat := range testenv.ProcOfThreads(pid, "schedstat") {
 		var nanoseconds int64
-		_, _ = fmt.Sscan(string(proc(pid, "task/"+thread.Name()+"/schedstat")), &nanoseconds)
+		_, _ = fmt.Sscan(schedstat, &nanoseconds)
 		total += time.Duration(nanoseconds)
 	}
 	return total

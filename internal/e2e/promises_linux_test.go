@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,26 +22,18 @@ func TestPromise2RawMailIsParsedOnlyInASandbox(t *testing.T) {
 	a.server = r.serve()
 
 	// A back-fill's worker waits a few seconds for more, confined by then.
-	read := func(pid, name string) string {
-		text, _ := os.ReadFile(filepath.Join("/proc", pid, name))
-		return string(text)
-	}
 	var confined, environment string
 	var files []string
 	eventually(t, "a confined worker is seen", func() bool {
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", a.Cmd.Process.Pid))
-		for _, list := range lists {
-			children, _ := os.ReadFile(list)
-			for _, pid := range strings.Fields(string(children)) {
-				if filters(read(pid, "status")) > filters(read("self", "status")) {
-					confined, environment = read(pid, "status"), read(pid, "environ")
-					open, _ := filepath.Glob(filepath.Join("/proc", pid, "fd", "*"))
-					for _, fd := range open {
-						target, _ := os.Readlink(fd)
-						files = append(files, target)
-					}
-					return true
+		for _, pid := range testenv.Children(strconv.Itoa(a.Cmd.Process.Pid)) {
+			if filters(testenv.Proc(pid, "status")) > filters(testenv.Proc("self", "status")) {
+				confined, environment = testenv.Proc(pid, "status"), testenv.Proc(pid, "environ")
+				open, _ := filepath.Glob(filepath.Join("/proc", pid, "fd", "*"))
+				for _, fd := range open {
+					target, _ := os.Readlink(fd)
+					files = append(files, target)
 				}
+				return true
 			}
 		}
 		return false
