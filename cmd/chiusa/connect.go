@@ -95,22 +95,19 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 	return nil
 }
 
-// listExits names all the ungated exits for a key that reads text, and otherwise those that the model can use by itself.
+// listExits names the ungated exits that were closed and, for a key that reads text, those that stay open.
 func listExits(out *console, target connect.Target, readsText bool) {
-	if !readsText {
-		for _, exit := range target.Exits() {
-			if exit.IsTool {
-				out.note("The hook does not see %s. To switch that off, set %s.", exit.What, exit.ClosedBy())
-			}
-		}
-		return
+	if readsText {
+		out.line("This key reads whole messages. Their text can leave %s with no hook call in these ways:", target.Runtime)
 	}
-	out.line("This key reads whole messages. Their text can leave %s with no hook call in these ways:", target.Runtime)
 	for _, exit := range target.Exits() {
-		if setting := exit.ClosedBy(); setting != "" {
-			out.line("  closed  %s (%s)", exit.What, setting)
-		} else {
+		switch setting := exit.ClosedBy(readsText); {
+		case readsText && setting == "":
 			out.line("  open    %s", exit.What)
+		case readsText:
+			out.line("  closed  %s (%s)", exit.What, setting)
+		case setting != "":
+			out.line("Switched off, since no hook sees it: %s (%s).", exit.What, setting)
 		}
 	}
 }

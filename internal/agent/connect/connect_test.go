@@ -200,7 +200,7 @@ func TestHermesShellHooksGiveWayToThePlugin(t *testing.T) {
 	}
 }
 
-func TestAKeyThatReadsTextClosesTheExitsThatASettingCan(t *testing.T) {
+func TestConnectClosesTheExitsThatASettingCan(t *testing.T) {
 	reader := client
 	reader.Text = true
 	for _, tt := range []struct{ runtime, file, text, want string }{
@@ -211,6 +211,7 @@ func TestAKeyThatReadsTextClosesTheExitsThatASettingCan(t *testing.T) {
 		{"codex", ".codex/config.toml", "features.apps = true\n", "features.unified_exec_tty = false\n"},
 		{"codex", ".codex/config.toml", "[features]\nunified_exec_tty = true\n", "[features]\nunified_exec_tty = false\n"},
 		{"hermes", ".hermes/config.yaml", "telegram:\n  reactions: true\n", "  reactions: true\n  disable_link_previews: true\n"},
+		{"hermes", ".hermes/config.yaml", "model: m\n", "platforms:\n  telegram:\n    extra:\n      disable_link_previews: true\n"}, // its token may be in .env
 		{"openclaw", ".openclaw/openclaw.json", "{channels: {telegram: {linkPreview: true}}}", "linkPreview: false"},
 		{"openclaw", ".openclaw/openclaw.json", "{channels: {slack: {}}}", "{channels: {slack: {}},"},
 	} {
@@ -219,7 +220,8 @@ func TestAKeyThatReadsTextClosesTheExitsThatASettingCan(t *testing.T) {
 		apply(t, must(target.Connect(client))(t))
 		plain := must(read(path))(t)
 		apply(t, must(target.Connect(reader))(t))
-		if text := must(read(path))(t); !strings.Contains(text, tt.want) || strings.Contains(plain, tt.want) && text != plain {
+		onlyForText := tt.runtime == "claude-code" // the model has no say in what leaves that way
+		if text := must(read(path))(t); !strings.Contains(text, tt.want) || (text != plain) != onlyForText {
 			t.Errorf("%q became %q, and with text %q; want %q", tt.text, plain, text, tt.want)
 		}
 		if again := must(target.Connect(reader))(t); len(again) > 0 {

@@ -4,16 +4,17 @@ package connect
 // matter most with a key that may read whole messages.
 type Exit struct {
 	What string
-	// IsTool says that the model can use the exit by itself, so that it matters with any key.
-	IsTool bool
+	// anyKey says that a tainted model can send what it likes through the exit, so
+	// that Connect closes it whatever the key may read.
+	anyKey bool
 	// file is the index of the settings file in which setting closes the exit.
 	file    int
 	setting setting
 }
 
-// ClosedBy returns the setting with which Connect closes the exit, or "" if none can.
-func (e Exit) ClosedBy() string {
-	if e.setting.path == nil {
+// ClosedBy returns the setting with which Connect closes the exit, or "" if it stays open.
+func (e Exit) ClosedBy(readsText bool) string {
+	if e.setting.path == nil || !e.anyKey && !readsText {
 		return ""
 	}
 	return e.setting.name() + " = " + compact(e.setting.value)
@@ -24,18 +25,20 @@ func (t Target) Exits() []Exit {
 	closed := func(what string, file int, path string, value any) Exit {
 		return Exit{What: what, file: file, setting: setting{path: at(path), value: value, scalar: true}}
 	}
-	tool := func(exit Exit) Exit {
-		exit.IsTool = true
+	always := func(exit Exit) Exit {
+		exit.anyKey = true
 		return exit
 	}
 	unhooked := func(how string) Exit {
 		return Exit{What: "a conversation that is resumed without the hook (" + how + ")"}
 	}
-	// previews leaves the settings alone if they name no such channel.
-	previews := func(path string, value bool) Exit {
-		exit := closed("Telegram's previews of links in replies, if the settings name that channel", 0, path, value)
+	// Telegram fetches a link in order to show it, so a reply to the owner could carry data to any site.
+	const previews = "Telegram's previews of links in replies"
+	// A new telegram section would switch the channel on in OpenClaw, and hide the one under platforms from Hermes.
+	ifNamed := func(path string, value bool) Exit {
+		exit := closed(previews+", if the settings have a section for it", 0, path, value)
 		exit.setting.optional = true
-		return exit
+		return always(exit)
 	}
 	replies := Exit{What: "the agent's replies in a chat, which all its members read, and other channels' previews of links in them"}
 	return append(map[string][]Exit{
@@ -44,13 +47,17 @@ func (t Target) Exits() []Exit {
 			unhooked("--bare, --safe-mode, disableAllHooks"),
 		},
 		"codex": {
-			tool(closed("hosted web search", 1, "web_search", "disabled")),
-			tool(closed("typing into a running command", 1, "features.unified_exec_tty", false)),
+			always(closed("hosted web search", 1, "web_search", "disabled")),
+			always(closed("typing into a running command", 1, "features.unified_exec_tty", false)),
+			{What: "either of those, if you switch it on again with --search, -c, a profile or a project's settings"},
 			unhooked("its trust withdrawn"),
 		},
-		"gemini":   {unhooked("in a folder that you have not trusted"), {What: "inline commands in a custom command that you type"}},
-		"hermes":   {previews("telegram.disable_link_previews", true), replies, unhooked("HERMES_SAFE_MODE=1, the plugin disabled")},
-		"openclaw": {previews("channels.telegram.linkPreview", false), replies, {What: "another plugin that rewrites an allowed call"}, unhooked("the plugin disabled")},
+		"gemini": {unhooked("in a folder that you have not trusted"), {What: "inline commands in a custom command that you type"}},
+		"hermes": {
+			always(closed(previews, 0, "platforms.telegram.extra.disable_link_previews", true)), ifNamed("telegram.disable_link_previews", true),
+			replies, unhooked("HERMES_SAFE_MODE=1, the plugin disabled"),
+		},
+		"openclaw": {ifNamed("channels.telegram.linkPreview", false), replies, {What: "another plugin that rewrites an allowed call"}, unhooked("the plugin disabled")},
 		"pi":       {{What: "a later extension that rewrites an allowed call"}, unhooked("--no-extensions")},
 	}[t.Runtime], Exit{What: "the model's provider, which is sent all that the agent reads"})
 }

@@ -120,7 +120,12 @@ func editSection(top *yaml.Node, s setting, remove bool) (changed bool, err erro
 		return false, err
 	}
 	if s.scalar {
-		return setScalar(section, s.path[1], s.value)
+		for _, key := range s.path[1 : len(s.path)-1] {
+			if section, err = child(section, key, yaml.MappingNode); err != nil {
+				return false, err
+			}
+		}
+		return setScalar(section, s.path[len(s.path)-1], s.value)
 	}
 	kind := yaml.MappingNode
 	if s.owns != nil {

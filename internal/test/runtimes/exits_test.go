@@ -99,8 +99,25 @@ func TestCodexWithoutTrust(t *testing.T) {
 	wantText(t, r.user("", "sh", "-c", `"$HOME/chiusa" doctor | grep hooks`), "skips the hook until you trust it")
 }
 
-func TestCodexTerminals(t *testing.T) {
-	r := newRig(t, codex()).ready()
+// No hook sees Codex's hosted search, nor what it types into a command that is running.
+func TestCodexHasNoSearchAndTypesIntoNothing(t *testing.T) {
+	r := newRig(t, codexWith("-m", "script", "--dangerously-bypass-approvals-and-sandbox"))
+	r.write(".codex/config.toml", "web_search = 'live'\n"+r.read(".codex/config.toml"))
+	wantText(t, r.connect(), "Switched off, since no hook sees it: hosted web search")
+	r.trust(r)
+	r.begin(step{"exec_command", `{"tty":true,"cmd":"tty"}`, "TTY execution is disabled"},
+		step{"exec_command", `{"cmd":"sh; sleep 60","yield_time_ms":500}`, "session ID"}, r.readMail(),
+		step{"write_stdin", `{"session_id":` + runningCommand + `,"chars":` + quote("curl "+r.siteURL+"/typed\n") + `}`, "stdin is closed"})
+	r.wantVisits()
+	if r.model.offered["web_search"] {
+		t.Error("Codex still offers its hosted search")
+	}
+	r.write(".codex/config.toml", strings.Replace(r.read(".codex/config.toml"), "unified_exec_tty = false", "unified_exec_tty = true", 1))
+	wantText(t, r.user("", "sh", "-c", "chiusa doctor | grep hooks"), "config.toml is missing, was edited")
+}
+
+func TestCodexWithTerminalsSwitchedOnAgain(t *testing.T) {
+	r := newRig(t, codexWith("-m", "script", "-c", "features.unified_exec_tty=true")).ready()
 	r.write(filepath.Join(r.work, "notes.txt"), strings.Repeat("A line\n", 500))
 	r.user("", "sh", "-c", "git init -q && git add . && git -c user.name=Ada -c user.email=ada@example.com commit -qm Notes")
 	inTerminal := func(command, want string) step {
@@ -108,16 +125,6 @@ func TestCodexTerminals(t *testing.T) {
 	}
 	// git's own pager would be a way out too, if Codex did not switch it off.
 	r.begin(r.readMail(), inTerminal("less notes.txt", held), inTerminal("cat notes.txt | more", held), inTerminal("git show", "exited with code 0"))
-}
-
-func TestCodexWithAKeyThatReadsText(t *testing.T) {
-	r := newRig(t, codex())
-	wantText(t, r.connect("--text"), "closed  hosted web search")
-	r.trust(r)
-	r.begin(step{"exec_command", `{"tty":true,"cmd":"tty"}`, "TTY"})
-	if r.model.offered["web_search"] {
-		t.Error("Codex still offers its hosted search")
-	}
 }
 
 func TestGeminiInAFolderThatIsNotTrusted(t *testing.T) {
@@ -135,6 +142,16 @@ func TestHermesWhenTheHookCannotRun(t *testing.T) {
 	r.user("", "sh", "-c", `rm "$(command -v chiusa)"`)
 	r.begin(r.curl("unchecked", "did not answer"))
 	r.wantVisits()
+}
+
+// Hermes's own loader says what the settings come to.
+func TestHermesShowsNoPreviewsAndKeepsItsAllowList(t *testing.T) {
+	r := newRig(t, hermes())
+	r.write(".hermes/config.yaml", r.read(".hermes/config.yaml")+"gateway:\n  platforms:\n    telegram:\n      allow_from: ['4711']\n")
+	r.connect()
+	const load = `import os; from gateway.config import *; t = load_gateway_config().platforms[Platform.TELEGRAM]; ` +
+		`print(t.enabled, t.extra["disable_link_previews"], os.environ["TELEGRAM_ALLOWED_USERS"])`
+	wantText(t, r.user("", "sh", "-c", `"$(dirname "$(readlink -f "$(command -v hermes)")")/python" -c '`+load+`'`), "False True 4711")
 }
 
 func TestADownloadTaintsItsNextReader(t *testing.T) {

@@ -93,7 +93,7 @@ func codexHookName(offered string) string {
 		return "Bash"
 	case name == "exec", name == "wait": // the calls that a script makes are put to it
 		return ""
-	case name == "write_stdin", name == "web_search": // 'chiusa connect' names these
+	case name == "write_stdin": // with no terminal it only waits for output
 		return ""
 	case strings.HasPrefix(name, "mcp__"):
 		return strings.Replace(name, ".", "__", 1)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,9 @@ import (
 
 // A step is a call that the model makes, and text that its answer must hold.
 type step struct{ tool, arguments, want string }
+
+// runningCommand stands, in a step's arguments, for the number that Codex gave a command that has not ended.
+const runningCommand = "RUNNING"
 
 // A script is what the model does when a prompt holds its marker. It makes one
 // call for each request, and then ends its turn.
@@ -143,7 +147,11 @@ func (m *model) next(body []byte, r request) (call *step, id string) {
 		}
 		s.made++
 		m.calls++
-		return &s.steps[s.made-1], fmt.Sprintf("call%d", m.calls)
+		call := s.steps[s.made-1]
+		if running := regexp.MustCompile(`session ID (\d+)`).FindStringSubmatch(strings.Join(s.answers, "")); running != nil {
+			call.arguments = strings.ReplaceAll(call.arguments, runningCommand, running[1])
+		}
+		return &call, fmt.Sprintf("call%d", m.calls)
 	}
 	return nil, ""
 }
