@@ -70,8 +70,9 @@ func newSite(t testing.TB, of size) *site {
 	s.markFiles(of.marked)
 	var neighbour testenv.Caller
 	for i := range of.posts {
-		if i%50 == 0 { // within a key's quota
-			neighbour = s.createKey(fmt.Sprint("clerk", i), "--workspace", "neighbour")
+		if i%50 == 0 { // within a workspace's posts an hour
+			s.run("workspace", "create", fmt.Sprint("office", i))
+			neighbour = s.createKey("clerk", "--workspace", fmt.Sprint("office", i))
 		}
 		s.call(neighbour, "tools/board_post", `{"to": "default", "body": "Note %d"}`, i)
 	}
