@@ -165,6 +165,9 @@ func TestListingsUseTheirIndexes(t *testing.T) {
 	for filter, want := range map[Filter]string{
 		{}:                               "messages_by_time",
 		{Unhandled: true}:                "messages_unhandled",
+		{Unread: true}:                   "messages_unread",
+		{Flagged: true}:                  "messages_flagged",
+		{Label: "todo"}:                  "messages_labelled",
 		{Thread: "t_1"}:                  "messages_by_thread",
 		{Thread: "t_1", Unhandled: true}: "messages_by_thread",
 	} {

@@ -101,11 +101,11 @@ func showApprovals(r *request) error {
 	if err != nil {
 		return err
 	}
-	files, err := r.person.Gate().MarkedFiles(r.ctx)
+	files, marked, err := r.person.Gate().FirstMarkedFiles(r.ctx, pageSize)
 	if err != nil {
 		return err
 	}
-	return r.render(approvalsPage(approvals, habits, files))
+	return r.render(approvalsPage(approvals, habits, files, marked))
 }
 
 // banners returns the warnings that stand above every page.

@@ -444,7 +444,7 @@ func omitted(total int, command string) templ.Component {
 	})
 }
 
-func approvalsPage(approvals []workspace.ApprovalView, habits []gatestore.Habit, files []gatestore.MarkedFile) templ.Component {
+func approvalsPage(approvals []workspace.ApprovalView, habits []gatestore.Habit, files []gatestore.MarkedFile, marked int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -714,7 +714,7 @@ func approvalsPage(approvals []workspace.ApprovalView, habits []gatestore.Habit,
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for _, file := range first(files) {
+				for _, file := range files {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 46, "<li><div><code class=\"grow\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -748,7 +748,7 @@ func approvalsPage(approvals []workspace.ApprovalView, habits []gatestore.Habit,
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = omitted(len(files), "chiusa files list").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = omitted(marked, "chiusa files list").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

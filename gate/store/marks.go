@@ -195,6 +195,14 @@ func MarkedFiles(ctx context.Context, q db.Querier) ([]MarkedFile, error) {
 	return db.All(ctx, q, scanMark, selectMarks+`ORDER BY fold`)
 }
 
+// FirstMarkedFiles returns the start of that list, and its length.
+func FirstMarkedFiles(ctx context.Context, q db.Querier, limit int) (first []MarkedFile, total int, err error) {
+	if first, err = db.All(ctx, q, scanMark, selectMarks+`ORDER BY fold LIMIT $2`, limit); err == nil {
+		total, err = db.Value[int](ctx, q, `SELECT COUNT(*) FROM marked_files WHERE workspace = $1`)
+	}
+	return first, total, err
+}
+
 // Unmark removes the marks at and below a normalised path, and counts them.
 func Unmark(ctx context.Context, tx *db.Tx, name string) (int64, error) {
 	from, to := below(name)

@@ -53,7 +53,8 @@ func (m Monitor) CollectReports(ctx context.Context) error {
 	mark, err := reportMailMark.Get(ctx, m.scope.DB)
 	for err == nil {
 		var messages []mailin.Message
-		if messages, mark, err = m.scope.Messages.After(ctx, mark, mailin.Feed{Kind: extractor.KindDMARCReport}, 100); err != nil || len(messages) == 0 {
+		from := mark // it moves past other mail too, or each call would walk that again
+		if messages, mark, err = m.scope.Messages.After(ctx, from, mailin.Feed{Kind: extractor.KindDMARCReport}, 100); err != nil || mark == from {
 			break
 		}
 		err = m.fileReports(ctx, "", func(yield func(intake.Offer, error) bool) {

@@ -90,6 +90,11 @@ func (p Gate) MarkedFiles(ctx context.Context) ([]gatestore.MarkedFile, error) {
 	return gatestore.MarkedFiles(ctx, p.w.db)
 }
 
+// FirstMarkedFiles returns the start of MarkedFiles, and how many there are.
+func (p Gate) FirstMarkedFiles(ctx context.Context, limit int) ([]gatestore.MarkedFile, int, error) {
+	return gatestore.FirstMarkedFiles(ctx, p.w.db, limit)
+}
+
 // AcceptFiles vouches for a file, or for all in a folder, and counts the marks
 // removed. names are its absolute paths: as it is called, and as links resolve.
 func (p Gate) AcceptFiles(ctx context.Context, names ...string) (accepted int64, err error) {
