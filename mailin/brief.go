@@ -99,19 +99,19 @@ func (s *Store) ClearBrief(ctx context.Context, through int64) (cleared int64, e
 // that ask for something and have had no answer in their thread: the owner's
 // own if sent is true, and otherwise other people's.
 func (s *Store) Unanswered(ctx context.Context, sent bool, since, until time.Time, limit int) ([]Message, error) {
-	// Written out, so that the owner's answer is found by its own index, however long the thread is.
-	byOtherSide := "answer.sent"
+	// Written out, so that the owner's messages are found by their own indexes.
+	byOneSide, byOtherSide := "NOT m.sent", "answer.sent"
 	if sent {
-		byOtherSide = "NOT answer.sent"
+		byOneSide, byOtherSide = "m.sent", "NOT answer.sent"
 	}
 	// LIKE spares decoding every card. Within a card's strings, quotes are escaped.
 	return db.All(ctx, s.db, scanMessage, `SELECT `+messageColumns+` FROM messages m
-		WHERE m.workspace = $1 AND m.received >= $3 AND m.received < $4 AND m.sent = $2 AND m.kind = $5
+		WHERE m.workspace = $1 AND m.received >= $2 AND m.received < $3 AND `+byOneSide+` AND m.kind = $4
 		AND m.copy_of = '' AND NOT m.answered AND m.card LIKE '%"request":{%'
 		AND NOT EXISTS (SELECT 1 FROM messages answer WHERE answer.workspace = $1 AND answer.thread = m.thread
-			AND answer.received >= m.received AND `+byOtherSide+` AND answer.kind IN ($5, $6))
-		ORDER BY m.received DESC, m.seq DESC LIMIT $7`,
-		sent, since.Unix(), until.Unix(), string(extractor.KindPersonal), string(extractor.KindInvitation), limit)
+			AND answer.received >= m.received AND `+byOtherSide+` AND answer.kind IN ($4, $5))
+		ORDER BY m.received DESC, m.seq DESC LIMIT $6`,
+		since.Unix(), until.Unix(), string(extractor.KindPersonal), string(extractor.KindInvitation), limit)
 }
 
 // HasBriefed reports whether any message has ever been on the brief.

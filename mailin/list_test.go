@@ -163,13 +163,16 @@ func sqlitePlan(t *testing.T, s *Store, query string, args ...any) string {
 func TestListingsUseTheirIndexes(t *testing.T) {
 	s := newStore(t)
 	for filter, want := range map[Filter]string{
-		{}:                               "messages_by_time",
-		{Unhandled: true}:                "messages_unhandled",
-		{Unread: true}:                   "messages_unread",
-		{Flagged: true}:                  "messages_flagged",
-		{Label: "todo"}:                  "messages_labelled",
-		{Thread: "t_1"}:                  "messages_by_thread",
-		{Thread: "t_1", Unhandled: true}: "messages_by_thread",
+		{}:                                   "messages_by_time",
+		{Unhandled: true}:                    "messages_unhandled",
+		{Unread: true}:                       "messages_unread",
+		{Flagged: true}:                      "messages_flagged",
+		{Direction: Outgoing}:                "messages_sent_by_time",
+		{Thread: "t_1", Direction: Outgoing}: "(thread=?",
+		{Thread: "t_1", Unread: true}:        "messages_by_thread",
+		{Label: "todo"}:                      "messages_labelled",
+		{Thread: "t_1"}:                      "messages_by_thread",
+		{Thread: "t_1", Unhandled: true}:     "messages_by_thread",
 	} {
 		query, args := newestQuery(filter, index.End(), DefaultLimit)
 		if plan := sqlitePlan(t, s, query, args...); !strings.Contains(plan, want) || strings.Contains(plan, "TEMP B-TREE") {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/yuin/goldmark/ast"
@@ -105,7 +106,8 @@ func (highlightParser) OnMatch(int) ast.Node                      { return &span
 type tagParser struct{}
 
 // A tag has at least one character that is no digit: #42 is a number.
-var tagPattern = regexp.MustCompile(`^#[\pN]*[\pL_/-][\pL\pM\pN_/-]*`)
+// Unicode classes are slow to compile, and every start of the hook would pay for it.
+var tagPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^#[\pN]*[\pL_/-][\pL\pM\pN_/-]*`) })
 
 func (tagParser) Trigger() []byte { return []byte{'#'} }
 
@@ -114,7 +116,7 @@ func (tagParser) Parse(_ ast.Node, reader text.Reader, pc parser.Context) ast.No
 	if !unicode.IsSpace(reader.PrecendingCharacter()) || pc.IsInLinkLabel() {
 		return nil
 	}
-	tag := tagPattern.Find(line)
+	tag := tagPattern().Find(line)
 	if tag == nil {
 		return nil
 	}
