@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/emersion/go-imap/v2"
@@ -87,8 +88,9 @@ type scratch struct {
 func (r *record) describe(result *extractor.Result, scratch *scratch) error {
 	card := &result.Card
 	r.digest = digestOf(r.raw, r.size)
-	r.fingerprint, r.aligned = fingerprint(result), card.Auth.Aligned
-	r.id, r.sender, r.kind, r.version = messageID(r.digest[:]), card.From.Address, card.Kind, card.Version
+	r.fingerprint, r.aligned = fingerprint(result, scratch), card.Auth.Aligned
+	// A result's strings share one block with its text, which the sender's would keep in memory.
+	r.id, r.sender, r.kind, r.version = messageID(r.digest[:]), strings.Clone(card.From.Address), card.Kind, card.Version
 	r.unreadable = card.Unreadable != ""
 	if card.Auth.DKIM == extractor.DKIMTempError && time.Since(r.received) < dkimRetryFor {
 		r.version = 0

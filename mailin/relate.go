@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"io"
 
 	"chiusa/extractor"
 	"chiusa/internal/db"
@@ -17,21 +16,23 @@ import (
 // fingerprint is equal for two deliveries of one message, whose bytes differ by
 // the headers that servers add. Anyone can claim a Message-ID, so it also covers
 // all that a person or an agent would be shown. It is zero without a Message-ID.
-func fingerprint(r *extractor.Result) int64 {
+func fingerprint(r *extractor.Result, scratch *scratch) int64 {
 	h := r.Headers
 	if h.MessageID == "" || r.Card.Unreadable != "" {
 		return 0
 	}
-	sum := sha256.New()
-	_, _ = fmt.Fprintf(sum, "%q %q %q %d %q %q %q\n", h.MessageID, r.Card.From, r.Card.Subject, r.Card.Date.Unix(), h.To, h.Cc, h.ReplyTo)
+	shown := &scratch.plain
+	shown.Reset()
+	fmt.Fprintf(shown, "%q %q %q %d %q %q %q\n", h.MessageID, r.Card.From, r.Card.Subject, r.Card.Date.Unix(), h.To, h.Cc, h.ReplyTo)
 	for _, a := range r.Card.Attachments {
-		_, _ = fmt.Fprintf(sum, "%q %d\n", a.Name, a.Size)
+		fmt.Fprintf(shown, "%q %d\n", a.Name, a.Size)
 	}
 	for _, text := range append([]string{r.Text, r.Hidden, r.UnnamedText}, r.AttachmentTexts...) {
-		_, _ = fmt.Fprintln(sum, len(text))
-		_, _ = io.WriteString(sum, text)
+		fmt.Fprintln(shown, len(text))
+		shown.WriteString(text)
 	}
-	return int64(binary.LittleEndian.Uint64(sum.Sum(nil)) | 1)
+	sum := sha256.Sum256(shown.Bytes())
+	return int64(binary.LittleEndian.Uint64(sum[:]) | 1)
 }
 
 // answeredBy returns own_thread of the message that a sent one answers, or

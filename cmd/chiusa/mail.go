@@ -34,8 +34,7 @@ func (d *date) UnmarshalJSON(text []byte) error {
 	return d.UnmarshalText([]byte(strings.Trim(string(text), `"`)))
 }
 
-// collectOften takes a third off the heap of a long sync. Mail in transit has
-// few pointers, so collecting costs next to nothing.
+// collectOften takes a third off the heap of a long sync, for a few percent of its time.
 func collectOften() { debug.SetGCPercent(35) }
 
 type syncCmd struct {

@@ -54,16 +54,14 @@ func AppendWords(words []Word, text string) []Word {
 	return words
 }
 
-// Distinct returns each of the words once, but for zero. It spoils words.
+// Distinct returns each of the words once, but for zero. It spoils words, up to their capacity.
 func Distinct(words []Word) []Word {
 	// Words are hashes already, which makes this several times faster than a
 	// map or a sort.
-	var usual [4096]Word
-	seen := usual[:]
-	if 2*len(words) > len(seen) {
-		seen = make([]Word, 2<<bits.Len(uint(len(words))))
-	}
-	mask, distinct := Word(len(seen)-1), words[:0]
+	size, count := 2<<bits.Len(uint(len(words))), len(words)
+	words = append(words, make([]Word, size)...) // a caller that reuses words reuses the table
+	words, seen := words[:count], words[count:]
+	mask, distinct := Word(size-1), words[:0]
 	for _, word := range words {
 		slot := word & mask
 		for seen[slot] != 0 && seen[slot] != word {
