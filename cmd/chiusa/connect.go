@@ -36,12 +36,18 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 		return err
 	}
 	if c.Remove {
+		saved, _ := hook.ReadClient(target.ClientFile()) // a damaged one is removed all the same
 		changes, err := target.Remove()
 		if err != nil {
 			return err
 		}
 		if err := c.apply(out, target, changes); err != nil || c.DryRun || len(changes) == 0 {
 			return err
+		}
+		for _, exit := range target.Exits() {
+			if setting := exit.ClosedBy(saved.Text); setting != "" {
+				out.note("Still switched off, in case you had set that yourself: %s (%s).", exit.What, setting)
+			}
 		}
 		out.note("Its key works until you run 'chiusa key revoke NAME'.")
 		return nil

@@ -78,7 +78,7 @@ func (t Target) Connect(client hook.Client) (_ []Change, err error) {
 	layout := t.layout()
 	for _, exit := range t.Exits() {
 		if file := &layout.files[exit.file]; exit.ClosedBy(client.Text) != "" {
-			file.settings = append(file.settings, exit.setting)
+			file.settings = append(file.settings, exit.settings...)
 		}
 	}
 	return t.changes(layout, encode(client, "", "  ")+"\n", false)

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -55,7 +56,11 @@ func apply(t *testing.T, changes []Change) {
 	}
 }
 
-func TestRemoveRestoresEveryByte(t *testing.T) {
+func TestRemoveRestoresEveryByteButTheClosedExits(t *testing.T) {
+	closed := map[string]string{
+		"hermes": "%splatforms:\n  telegram:\n    disable_link_previews: true\n",
+		"codex":  "web_search = \"disabled\"\n%s\n[features]\nunified_exec_tty = false\n",
+	}
 	for _, tt := range []struct{ runtime, file, text string }{
 		{"claude-code", ".claude/settings.json", "{\n  \"model\": \"x\",\n  \"big\": 12345678901234567890,\n  \"hooks\": {\n    \"PreToolUse\": [\n" +
 			"      {\"matcher\": \"Bash\", \"hooks\": [{\"type\": \"command\", \"command\": \"lint <a> && b\"}]}\n    ]\n  }\n}\n"},
@@ -69,9 +74,11 @@ func TestRemoveRestoresEveryByte(t *testing.T) {
 		{"hermes", ".hermes/config.yaml", "plugins:\n  enabled:\n    - other\n"},
 		{"codex", ".codex/config.toml", "model = 'x' # why\n\n[mcp_servers.other]\ncommand = \"y\"\n"},
 	} {
-		for form, text := range map[string]string{"plain": tt.text, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(tt.text, "\n", "\r\n")} {
+		for form, saved := range map[string]func(string) string{
+			"plain": strings.Clone, "BOM and CRLF": func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") },
+		} {
 			t.Run(tt.file+" "+form, func(t *testing.T) {
-				target := newTarget(t, tt.runtime)
+				target, text, want := newTarget(t, tt.runtime), saved(tt.text), saved(fmt.Sprintf(cmp.Or(closed[tt.runtime], "%s"), tt.text))
 				path := write(t, filepath.Join(target.Home, tt.file), text)
 				apply(t, must(target.Connect(client))(t))
 				connected := must(read(path))(t)
@@ -94,8 +101,8 @@ func TestRemoveRestoresEveryByte(t *testing.T) {
 					t.Errorf("after a move:\n%s", moved)
 				}
 				apply(t, must(target.Remove())(t))
-				if removed := must(read(path))(t); removed != text {
-					t.Errorf("removed:\n%q\nwant\n%q\nconnected:\n%s", removed, text, connected)
+				if removed := must(read(path))(t); removed != want {
+					t.Errorf("removed:\n%q\nwant\n%q\nconnected:\n%s", removed, want, connected)
 				}
 				if mode := must(os.Stat(path))(t).Mode().Perm(); mode != 0o640 || must(read(target.ClientFile()))(t) != "" {
 					t.Errorf("the mode is %v, or the key is left", mode)
@@ -211,7 +218,7 @@ func TestConnectClosesTheExitsThatASettingCan(t *testing.T) {
 		{"codex", ".codex/config.toml", "features.apps = true\n", "features.unified_exec_tty = false\n"},
 		{"codex", ".codex/config.toml", "[features]\nunified_exec_tty = true\n", "[features]\nunified_exec_tty = false\n"},
 		{"hermes", ".hermes/config.yaml", "telegram:\n  reactions: true\n", "  reactions: true\n  disable_link_previews: true\n"},
-		{"hermes", ".hermes/config.yaml", "model: m\n", "platforms:\n  telegram:\n    extra:\n      disable_link_previews: true\n"}, // its token may be in .env
+		{"hermes", ".hermes/config.yaml", "model: m\n", "platforms:\n  telegram:\n    disable_link_previews: true\n"}, // its token may be in .env
 		{"openclaw", ".openclaw/openclaw.json", "{channels: {telegram: {linkPreview: true}}}", "linkPreview: false"},
 		{"openclaw", ".openclaw/openclaw.json", "{channels: {slack: {}}}", "{channels: {slack: {}},"},
 	} {

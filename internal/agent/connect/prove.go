@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func (t Target) Check(ctx context.Context) (connected bool, err error) {
 		return true, err
 	}
 	changes, err := t.Connect(client)
-	if err != nil {
+	if err = cmp.Or(err, t.checkClosed(client.Text)); err != nil {
 		return true, err
 	}
 	if len(changes) > 0 {

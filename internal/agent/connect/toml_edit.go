@@ -69,7 +69,7 @@ func setTOMLScalar(text string, s setting, have any) (string, error) {
 			return edited, nil
 		}
 	}
-	return "", fmt.Errorf("%s cannot be set to %s where it stands", s.name(), compact(s.value))
+	return "", fmt.Errorf("%s cannot be set to %s where it stands, such as in an inline table, so set that yourself", s.name(), compact(s.value))
 }
 
 func lookUpTOML(text string, path []string) (value any, err error) {

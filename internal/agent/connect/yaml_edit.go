@@ -111,8 +111,16 @@ func child(mapping *yaml.Node, key string, kind yaml.Kind) (*yaml.Node, error) {
 	return value, nil
 }
 
+func hasMapping(node *yaml.Node, path []string) bool {
+	if node.Kind != yaml.MappingNode || len(path) == 0 {
+		return node.Kind == yaml.MappingNode
+	}
+	i := keyIndex(node, path[0])
+	return i >= 0 && hasMapping(node.Content[i+1], path[1:])
+}
+
 func editSection(top *yaml.Node, s setting, remove bool) (changed bool, err error) {
-	if s.optional && keyIndex(top, s.path[0]) < 0 {
+	if s.optional && !hasMapping(top, s.path[:len(s.path)-1]) {
 		return false, nil
 	}
 	section, err := child(top, s.path[0], yaml.MappingNode)

@@ -113,7 +113,7 @@ func TestCodexHasNoSearchAndTypesIntoNothing(t *testing.T) {
 		t.Error("Codex still offers its hosted search")
 	}
 	r.write(".codex/config.toml", strings.Replace(r.read(".codex/config.toml"), "unified_exec_tty = false", "unified_exec_tty = true", 1))
-	wantText(t, r.user("", "sh", "-c", "chiusa doctor | grep hooks"), "config.toml is missing, was edited")
+	wantText(t, r.user("", "sh", "-c", "chiusa doctor | grep hooks"), "does not switch off typing into a running command")
 }
 
 func TestCodexWithTerminalsSwitchedOnAgain(t *testing.T) {
@@ -147,11 +147,24 @@ func TestHermesWhenTheHookCannotRun(t *testing.T) {
 // Hermes's own loader says what the settings come to.
 func TestHermesShowsNoPreviewsAndKeepsItsAllowList(t *testing.T) {
 	r := newRig(t, hermes())
-	r.write(".hermes/config.yaml", r.read(".hermes/config.yaml")+"gateway:\n  platforms:\n    telegram:\n      allow_from: ['4711']\n")
+	const (
+		section = "{allow_from: ['4711'], disable_link_previews: false, extra: {disable_link_previews: false}}"
+		load    = `import os; from gateway.config import *; t = load_gateway_config().platforms[Platform.TELEGRAM]; ` +
+			`print(t.enabled, t.extra["disable_link_previews"], os.getenv("TELEGRAM_ALLOWED_USERS"))`
+	)
+	plain := r.read(".hermes/config.yaml")
 	r.connect()
-	const load = `import os; from gateway.config import *; t = load_gateway_config().platforms[Platform.TELEGRAM]; ` +
-		`print(t.enabled, t.extra["disable_link_previews"], os.environ["TELEGRAM_ALLOWED_USERS"])`
-	wantText(t, r.user("", "sh", "-c", `"$(dirname "$(readlink -f "$(command -v hermes)")")/python" -c '`+load+`'`), "False True 4711")
+	for settings, want := range map[string]string{
+		"":                                       "False True None",
+		"telegram: " + section:                   "False True 4711",
+		"platforms: {telegram: " + section + "}": "False True 4711",
+		"telegram:\ngateway: {platforms: {telegram: " + section + "}}":              "False True 4711",
+		"gateway: {platforms: {telegram: {extra: {disable_link_previews: false}}}}": "False True None",
+	} {
+		r.write(".hermes/config.yaml", plain+settings+"\n")
+		r.user("", "chiusa", "connect", "hermes")
+		wantText(t, r.user("", "sh", "-c", `"$(dirname "$(readlink -f "$(command -v hermes)")")/python" -c '`+load+`'`), want)
+	}
 }
 
 func TestADownloadTaintsItsNextReader(t *testing.T) {
