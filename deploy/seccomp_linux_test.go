@@ -138,7 +138,7 @@ func TestTheSandboxWorksUnderEachDeploymentsFilter(t *testing.T) {
 				output, err := cmd.CombinedOutput()
 				return string(output), err
 			}
-			for _, args := range []string{"demo --exit", "doctor", "backup b", "restore b --data copy", "forget a@example.org --confirm"} {
+			for _, args := range []string{"demo --exit", "status", "doctor", "backup b", "restore b --data copy", "forget a@example.org --confirm"} {
 				if output, err := run(strings.Fields(args)...); err != nil {
 					t.Errorf("%s: %v\n%s", args, err, output)
 				}

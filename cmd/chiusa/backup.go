@@ -5,27 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"chiusa/internal/backup"
 	"chiusa/internal/backup/access"
-	"chiusa/internal/backup/archive"
 	"chiusa/internal/workspace"
 )
 
 type backupCmd struct {
-	File string `arg:"" help:"Where to write it, or - for standard output. An earlier backup there is replaced."`
+	File string `arg:"" help:"Where to write it, or - for standard output. An earlier backup of this installation there is replaced."`
 }
 
 func (*backupCmd) Help() string {
 	return `The server may be running. The file is not encrypted. Whoever has it can read all mail and memory, sign in to the mailboxes, and sign as the ledger. Encrypt a copy that leaves this machine.
 
-  chiusa backup /var/backups/chiusa.backup
+  chiusa backup /var/backups/chiusa/nightly.backup
   chiusa backup - | age -r age1... > chiusa.backup.age`
 }
 
@@ -33,20 +29,14 @@ func (c *backupCmd) Run(ctx context.Context, out *console, g *globals) error {
 	if _, isTerminal := terminal(out.data); isTerminal && c.File == "-" {
 		return errors.New("a backup is not for a terminal; name a file, or pipe it to a program")
 	}
-	// A wrong --data in a nightly job must not replace a good backup with an empty one.
-	if _, err := os.Stat(filepath.Join(g.Data, workspace.SecretKeyFile)); err != nil {
-		if info, err := os.Stat(c.File); c.File == "-" || err == nil && info.Size() > 0 {
-			return fmt.Errorf("%s holds no installation to back up; name its directory with --data", g.Data)
-		}
-	}
-	in, err := g.installation(ctx, out)
+	in, err := g.existing(ctx, out)
 	if err != nil {
 		return err
 	}
 	if c.File == "-" {
 		err = backup.Stream(ctx, in, out.data)
 	} else {
-		err = archive.Save(c.File, func(file io.Writer) error { return backup.Write(ctx, in, file) })
+		err = backup.Save(ctx, in, c.File)
 	}
 	if err == nil {
 		out.note("Backed up %s. The backup is not encrypted and includes %s, so whoever has it can read the mail and sign in to the mailboxes.",
@@ -119,7 +109,7 @@ func adviseAfterRestore(out *console, restored backup.Restored) {
 	out.note(`
 Restored and verified, as of %s.
   - Approvals are ended, and unsent replies and older invoices need a person.
-  - Every session is tainted. Once an agent has a new context: 'chiusa key reset NAME'.
+  - Every session is tainted, and sealed if it may have read text since. Once an agent has a new context: 'chiusa key reset NAME'.
   - Everybody is signed out, and links, invitations and clone tokens are void: 'chiusa user link'.`, when(restored.Made))
 	switch {
 	case restored.Origin != "":

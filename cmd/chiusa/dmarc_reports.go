@@ -322,9 +322,12 @@ func (c *dmarcAcceptCmd) Run(ctx context.Context, out *console, m dmarc.Monitor)
 	for _, given := range c.IDs {
 		if !strings.Contains(given, "@") {
 			ids = append(ids, given)
-		} else if err := m.AcceptReporter(ctx, given, tally.count(out)); err != nil {
+			continue
+		}
+		if err := m.AcceptReporter(ctx, given, tally.count(out)); err != nil {
 			return err
 		}
+		out.note("Reports from %s now count, unless their mail fails authentication. Accept such a one by its id from 'chiusa dmarc refused', or with --all.", given)
 	}
 	if err := m.AcceptReports(ctx, ids, tally.count(out)); err != nil {
 		return err

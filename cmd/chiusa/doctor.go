@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"chiusa/internal/agent/hook"
 	"chiusa/internal/ops"
@@ -27,15 +28,21 @@ func (c *doctorCmd) Run(ctx context.Context, out *console, g *globals) error {
 			printFinding(out, f)
 		}
 	}
-	in, err := g.installation(ctx, out)
+	in, err := g.existing(ctx, out)
 	if err == nil {
 		err = ops.Diagnose(ctx, in, report)
 	}
 	if err != nil {
-		report(ops.Finding{
+		finding := ops.Finding{
 			Check: "database", Result: ops.Failed, Detail: err.Error(),
 			Remedy: "run doctor as the server's user, with the server's --data and --database",
-		})
+		}
+		if errors.Is(err, errNoInstallation) {
+			// That is as it should be for an agent's user, and before the first start.
+			finding.Result, finding.Detail = ops.Warning, g.Data+" holds no installation, so only this machine and this user's hooks are checked"
+			ops.DiagnoseMachine(ctx, g.options(out), report)
+		}
+		report(finding)
 	}
 	checkHooks(ctx, report)
 	if c.JSON {
@@ -59,7 +66,7 @@ func checkHooks(ctx context.Context, report func(ops.Finding)) {
 		case err != nil:
 			report(ops.Finding{
 				Check: check, Result: ops.Failed, Detail: runtime + ": " + err.Error(),
-				Remedy: "with the server running, run 'chiusa connect " + runtime + "'",
+				Remedy: "see that the server is running; if that does not mend it, run 'chiusa connect " + runtime + "'",
 			})
 		case connected:
 			finding := ops.Finding{Check: check, Result: ops.Passed, Detail: runtime + " has its hook, and the server takes its key"}

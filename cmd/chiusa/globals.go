@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"chiusa/internal/db"
 	"chiusa/internal/dmarc"
 	"chiusa/internal/workspace"
 )
@@ -83,6 +86,21 @@ func (g *globals) open(ctx context.Context, options workspace.Options) (_ *works
 
 func (g *globals) installation(ctx context.Context, out *console) (*workspace.Installation, error) {
 	return g.open(ctx, g.options(out))
+}
+
+var errNoInstallation = errors.New("holds no installation")
+
+// existing is installation for a command that vouches for what it finds, so that
+// a wrong --data does not get an empty one that is called healthy or backed up.
+func (g *globals) existing(ctx context.Context, out *console) (*workspace.Installation, error) {
+	lacks := func(name string) bool {
+		_, err := os.Stat(filepath.Join(g.Data, name))
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	if lacks(workspace.SecretKeyFile) && lacks(db.Main.FileName()) {
+		return nil, fmt.Errorf("%s %w; name the server's directory with --data", g.Data, errNoInstallation)
+	}
+	return g.installation(ctx, out)
 }
 
 // person opens the installation itself: kong would put a Go type's name before the error.

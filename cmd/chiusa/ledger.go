@@ -123,7 +123,7 @@ func (c *verifyCmd) verify(ctx context.Context, out *console, g *globals) (none 
 	if c.Key != "" || c.Export != "" {
 		return c.verifyCopies()
 	}
-	in, err := g.installation(ctx, out)
+	in, err := g.existing(ctx, out)
 	if err != nil {
 		return none, err
 	}

@@ -100,6 +100,8 @@ func (c *revokeCmd) Run(ctx context.Context, out *console, p *workspace.Person) 
 	}
 	if !c.Confirm {
 		defer out.note("\nThis was a dry run. Add --confirm --plan %s to revoke exactly this, and --keep PAGE to spare a page.", r.Plan)
+	} else {
+		defer out.note("\nRevoked.")
 	}
 	if c.JSON {
 		out.json(r)

@@ -54,6 +54,11 @@ func Stream(ctx context.Context, in *workspace.Installation, to io.Writer) error
 	return err
 }
 
+// Save writes a backup to a file, as archive.Save does.
+func Save(ctx context.Context, installation *workspace.Installation, path string) error {
+	return archive.Save(path, workspace.HostOf(installation).SecretKey, func(file io.Writer) error { return Write(ctx, installation, file) })
+}
+
 func hasRoomForCopy(options workspace.Options) bool {
 	needed := options.Reserve()
 	for _, schema := range []db.Schema{db.Main, db.Mail} {

@@ -46,11 +46,19 @@ func passed(check, format string, args ...any) Finding {
 	return Finding{Check: check, Result: Passed, Detail: fmt.Sprintf(format, args...)}
 }
 
+// DiagnoseMachine reports the findings that need no installation.
+func DiagnoseMachine(ctx context.Context, options workspace.Options, report func(Finding)) {
+	report(checkSandbox(ctx, options.NoSandbox))
+	report(checkJail(ctx))
+}
+
 // Diagnose checks the installation and then each workspace, and reports the
 // findings as they come. A new check goes in one of its two lists.
 func Diagnose(ctx context.Context, installation *workspace.Installation, report func(Finding)) error {
 	in := workspace.HostOf(installation)
-	for _, check := range []func(context.Context, workspace.Host) []Finding{checkSandbox, checkJail, checkPermissions, checkDisk, checkSkills} {
+	report(passed("database", "it opens"))
+	DiagnoseMachine(ctx, in.Options(), report)
+	for _, check := range []func(context.Context, workspace.Host) []Finding{checkPermissions, checkDisk, checkSkills} {
 		for _, finding := range check(ctx, in) {
 			report(finding)
 		}
@@ -68,7 +76,7 @@ func Diagnose(ctx context.Context, installation *workspace.Installation, report 
 
 // checkSandbox has a confined worker read a message, even under --no-sandbox,
 // which may no longer be needed.
-func checkSandbox(ctx context.Context, in workspace.Host) []Finding {
+func checkSandbox(ctx context.Context, noSandbox bool) Finding {
 	const check, subject = "sandbox", "A check"
 	pool := extractor.NewPool(extractor.Options{})
 	defer pool.Close()
@@ -82,14 +90,14 @@ func checkSandbox(ctx context.Context, in workspace.Host) []Finding {
 	}
 	finding := passed(check, "a confined worker read a message")
 	switch {
-	case in.Options().NoSandbox && err == nil:
+	case noSandbox && err == nil:
 		finding = Finding{Check: check, Result: Warning, Detail: "mail is parsed unconfined, though the sandbox works here", Remedy: "drop --no-sandbox and CHIUSA_NO_SANDBOX"}
-	case in.Options().NoSandbox:
+	case noSandbox:
 		finding = Finding{Check: check, Result: Warning, Detail: "mail is parsed unconfined", Remedy: remedy}
 	case err != nil:
 		finding = Finding{Check: check, Result: Failed, Detail: err.Error(), Remedy: remedy}
 	}
-	return []Finding{finding}
+	return finding
 }
 
 func checkPermissions(_ context.Context, in workspace.Host) (findings []Finding) {
@@ -173,7 +181,7 @@ func checkMailboxes(ctx context.Context, p workspace.Scope) (findings []Finding)
 		switch _, err := p.Mail().TestMailbox(ctx, box.Name); {
 		case err != nil:
 			finding.Result, finding.Detail = Failed, fmt.Sprintf("%s: %v", box.Name, err)
-			finding.Remedy = "if its server or password changed, give them again with 'chiusa mailbox add " + box.Name + " --replace'"
+			finding.Remedy = "see that its server is up; if the address or password changed, give them again with 'chiusa mailbox add " + box.Name + " --replace'"
 		case box.Health.Failing:
 			finding.Result, finding.Remedy = Failed, "run 'chiusa sync', which tries again and says what goes wrong"
 		case time.Since(box.Health.LastSuccess) > staleSync:

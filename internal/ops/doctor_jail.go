@@ -9,25 +9,24 @@ import (
 	"strings"
 
 	"chiusa/internal/jail"
-	"chiusa/internal/workspace"
 )
 
 // checkJail makes a jail. Only an agent's machine needs one, so its absence is a warning.
-func checkJail(ctx context.Context, _ workspace.Host) []Finding {
+func checkJail(ctx context.Context) Finding {
 	const check = "jail"
 	overlays, err := tryJail(ctx)
 	if err == nil && !overlays {
-		return []Finding{passed(check, "a command ran in a project's jail; its build caches start empty, as overlays need bubblewrap 0.11")}
+		return passed(check, "a command ran in a project's jail; its build caches start empty, as overlays need bubblewrap 0.11")
 	}
 	if err == nil {
-		return []Finding{passed(check, "a command ran in a project's jail")}
+		return passed(check, "a command ran in a project's jail")
 	}
 	// The jail's errors end with their remedy.
 	detail, remedy := err.Error(), "run the agent on another machine"
 	if at := strings.LastIndex(detail, "; "); at >= 0 {
 		detail, remedy = detail[:at], detail[at+2:]
 	}
-	return []Finding{{Check: check, Result: Warning, Detail: detail + "; if an agent runs here, each command of a tainted session waits for a person", Remedy: remedy}}
+	return Finding{Check: check, Result: Warning, Detail: detail + "; if an agent runs here, each command of a tainted session waits for a person", Remedy: remedy}
 }
 
 // tryJail also reports whether the jail could overlay a cache.

@@ -17,10 +17,10 @@ type MailListArgs struct {
 	Since     string `json:"since,omitempty" jsonschema:"a date (2027-01-31), an RFC 3339 time, or an age (24h)"`
 	Until     string `json:"until,omitempty" jsonschema:"the same; a date includes its day"`
 	Thread    string `json:"thread,omitempty" jsonschema:"a card's thread, to get the conversation"`
-	Label     string `json:"label,omitempty"`
+	Label     string `json:"label,omitempty" jsonschema:"only mail with it"`
 	Unhandled bool   `json:"unhandled,omitempty" jsonschema:"only mail not yet finished"`
-	Unread    bool   `json:"unread,omitempty"`
-	Flagged   bool   `json:"flagged,omitempty" jsonschema:"starred by the owner"`
+	Unread    bool   `json:"unread,omitempty" jsonschema:"only unopened mail"`
+	Flagged   bool   `json:"flagged,omitempty" jsonschema:"only starred mail"`
 	Limit     int    `json:"limit,omitempty" jsonschema:"20 unless given, and at most 200"`
 	Cursor    string `json:"cursor,omitempty" jsonschema:"the cursor of the page before"`
 }

@@ -9,6 +9,7 @@ package archive
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -136,9 +137,9 @@ func (r *meteredReader) Read(p []byte) (int, error) {
 }
 
 // Save gives path what write writes, whole or not at all, readable by its owner
-// alone. It replaces an earlier backup and no other file.
-func Save(path string, write func(io.Writer) error) error {
-	if err := checkReplaceable(path); err != nil {
+// alone. It replaces an earlier backup that has the same secret key, and no other file.
+func Save(path string, secretKey []byte, write func(io.Writer) error) error {
+	if err := checkReplaceable(path, secretKey); err != nil {
 		return fmt.Errorf("%s is left as it is: %w; name another file", path, err)
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".chiusa-backup-*")
@@ -158,7 +159,7 @@ func Save(path string, write func(io.Writer) error) error {
 	return SyncDir(filepath.Dir(path))
 }
 
-func checkReplaceable(path string) error {
+func checkReplaceable(path string, secretKey []byte) error {
 	info, err := os.Lstat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -175,7 +176,16 @@ func checkReplaceable(path string) error {
 		return err
 	}
 	defer file.Close()
-	return readFirstLine(file)
+	if err := readFirstLine(file); err != nil {
+		return err
+	}
+	// One whose header is damaged is of no use, whoever made it.
+	var header Header
+	if compressed, err := gzip.NewReader(file); err == nil && json.NewDecoder(io.LimitReader(compressed, bufferSize)).Decode(&header) == nil &&
+		!bytes.Equal(header.SecretKey, secretKey) {
+		return errors.New("it is a backup of another installation, so check --data")
+	}
+	return nil
 }
 
 // SyncDir makes the renames in a folder durable. Windows has no call for that.

@@ -56,7 +56,7 @@ func TestUnpackingStopsWhenThereIsNoRoom(t *testing.T) {
 func TestAFailedSaveLeavesTheEarlierBackup(t *testing.T) {
 	path, failure := filepath.Join(t.TempDir(), "night.backup"), errors.New("interrupted")
 	save := func(text string, outcome error) error {
-		return Save(path, func(to io.Writer) error {
+		return Save(path, nil, func(to io.Writer) error {
 			_, _ = io.WriteString(to, firstLine+text)
 			return outcome
 		})
