@@ -37,8 +37,9 @@ func (c *doctorCmd) Run(ctx context.Context, out *console, g *globals) error {
 			Check: "database", Result: ops.Failed, Detail: err.Error(),
 			Remedy: "run doctor as the server's user, with the server's --data and --database",
 		}
-		if errors.Is(err, errNoInstallation) {
+		if errors.Is(err, errNoInstallation) && g.Database == "" {
 			// That is as it should be for an agent's user, and before the first start.
+			// A node that names a database but has no key to it is broken.
 			finding.Result, finding.Detail = ops.Warning, g.Data+" holds no installation, so only this machine and this user's hooks are checked"
 			ops.DiagnoseMachine(ctx, g.options(out), report)
 		}
