@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -93,11 +92,7 @@ var errNoInstallation = errors.New("holds no installation")
 // existing is installation for a command that vouches for what it finds, so that
 // a wrong --data does not get an empty one that is called healthy or backed up.
 func (g *globals) existing(ctx context.Context, out *console) (*workspace.Installation, error) {
-	lacks := func(name string) bool {
-		_, err := os.Stat(filepath.Join(g.Data, name))
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	if lacks(workspace.SecretKeyFile) && lacks(db.Main.FileName()) {
+	if workspace.Lacks(g.Data, workspace.SecretKeyFile) && workspace.Lacks(g.Data, db.Main.FileName()) {
 		return nil, fmt.Errorf("%s %w; name the server's directory with --data", g.Data, errNoInstallation)
 	}
 	return g.installation(ctx, out)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -21,7 +20,7 @@ func MoveToPostgres(ctx context.Context, options workspace.Options) (rows int64,
 	if workspace.CheckNotMoved(source) != nil {
 		return 0, fmt.Errorf("the installation in %s is kept in PostgreSQL already; to change servers, use backup and restore", options.Dir)
 	}
-	if lacks(options.Dir, db.Main.FileName()) {
+	if workspace.Lacks(options.Dir, db.Main.FileName()) {
 		return 0, fmt.Errorf("%s holds no SQLite installation; name its directory with --data", options.Dir)
 	}
 	if err := verifyAll(ctx, source); err != nil {
@@ -65,9 +64,4 @@ func whileOpen(ctx context.Context, options workspace.Options, work func(workspa
 		return err
 	}
 	return errors.Join(work(workspace.HostOf(in)), in.Close())
-}
-
-func lacks(dir, file string) bool {
-	_, err := os.Stat(filepath.Join(dir, file))
-	return errors.Is(err, fs.ErrNotExist)
 }

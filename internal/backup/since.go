@@ -51,7 +51,7 @@ func readPreviousAt(ctx context.Context, in workspace.Host, place string) (previ
 	switch {
 	case strings.HasPrefix(place, "postgres://") || strings.HasPrefix(place, "postgresql://"):
 		config.URL = place
-	case lacks(place, db.Main.FileName()) || lacks(place, db.Mail.FileName()):
+	case workspace.Lacks(place, db.Main.FileName()) || workspace.Lacks(place, db.Mail.FileName()):
 		return previousState{}, fmt.Errorf("%s holds no SQLite installation", place)
 	}
 	if err := workspace.CheckNotMoved(workspace.Options{Dir: place, DatabaseURL: config.URL}); err != nil {

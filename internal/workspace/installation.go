@@ -84,7 +84,7 @@ func Open(ctx context.Context, options Options) (_ *Installation, err error) {
 		return nil, err
 	}
 	// A command that is run without the URL must not find, or back up, an empty installation here.
-	if options.DatabaseURL != "" && lacks(options.Dir, db.Main.FileName()) && lacks(options.Dir, MovedFile) {
+	if options.DatabaseURL != "" && Lacks(options.Dir, db.Main.FileName()) && Lacks(options.Dir, MovedFile) {
 		err = MarkMoved(options.Dir)
 	}
 	if err == nil {
@@ -104,7 +104,8 @@ func makeDataDirectory(dir string) error {
 	return os.MkdirAll(dir, 0o700)
 }
 
-func lacks(dir, file string) bool {
+// Lacks reports whether a file is known to be missing from a data directory.
+func Lacks(dir, file string) bool {
 	_, err := os.Stat(filepath.Join(dir, file))
 	return errors.Is(err, fs.ErrNotExist)
 }
@@ -112,13 +113,13 @@ func lacks(dir, file string) bool {
 func (in *Installation) openDatabases(ctx context.Context) (err error) {
 	dir, keyFile := in.options.Dir, filepath.Join(in.options.Dir, SecretKeyFile)
 	// The main database is made first. A new one here would forget the record, and all taint.
-	if in.options.DatabaseURL == "" && !lacks(dir, db.Mail.FileName()) && lacks(dir, db.Main.FileName()) {
+	if in.options.DatabaseURL == "" && !Lacks(dir, db.Mail.FileName()) && Lacks(dir, db.Main.FileName()) {
 		return fmt.Errorf("%s has lost its %s; put that back, or restore a backup into an empty directory", dir, db.Main.FileName())
 	}
 	if err := checkOwner(keyFile); err != nil {
 		return err
 	}
-	keyIsNew := lacks(dir, SecretKeyFile)
+	keyIsNew := Lacks(dir, SecretKeyFile)
 	if in.secretKey, err = db.LoadSecretKey(keyFile); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func TestALostFileIsNotQuietlyMadeAnew(t *testing.T) {
 		options := Options{Dir: t.TempDir()}
 		noError(t, must(Open(t.Context(), options))(t).Close())
 		noError(t, os.Remove(filepath.Join(options.Dir, file)))
-		if _, err := Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) || !lacks(options.Dir, file) {
+		if _, err := Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) || !Lacks(options.Dir, file) {
 			t.Errorf("without %s: %v", file, err)
 		}
 	}

@@ -23,12 +23,17 @@ func (e Exit) ClosedBy(readsText bool) string {
 
 // checkClosed names an exit that Connect would close, and that is open.
 func (t Target) checkClosed(readsText bool) error {
+	files := t.layout().files
 	for _, exit := range t.Exits() {
-		file := t.layout().files[exit.file]
+		closedBy := exit.ClosedBy(readsText)
+		if closedBy == "" {
+			continue
+		}
+		file := files[exit.file]
 		file.settings = exit.settings
 		old, _ := read(file.path) // settings that are unreadable or missing are reported elsewhere
-		if closed, err := file.edited(old, false); exit.ClosedBy(readsText) != "" && err == nil && old != "" && closed != old {
-			return fmt.Errorf("%s does not switch off %s, which no hook sees (%s)", file.path, exit.What, exit.ClosedBy(readsText))
+		if closed, err := file.edited(old, false); err == nil && old != "" && closed != old {
+			return fmt.Errorf("%s does not switch off %s, which no hook sees (%s)", file.path, exit.What, closedBy)
 		}
 	}
 	return nil

@@ -49,11 +49,11 @@ func (t Target) Check(ctx context.Context) (connected bool, err error) {
 		return true, err
 	}
 	changes, err := t.Connect(client)
-	if err = cmp.Or(err, t.checkClosed(client.Text)); err != nil {
+	if err != nil {
 		return true, err
 	}
 	if len(changes) > 0 {
-		return true, fmt.Errorf("%s is missing, was edited or is from another version of chiusa", changes[0].Path)
+		return true, cmp.Or(t.checkClosed(client.Text), fmt.Errorf("%s is missing, was edited or is from another version of chiusa", changes[0].Path))
 	}
 	setup, err := client.Setup(ctx)
 	if err == nil && (!setup.Connected || setup.Text != client.Text) {

@@ -73,9 +73,9 @@ func Unpack(ctx context.Context, from io.Reader, dir string, room func() error) 
 	}
 	metered := &meteredReader{from: compressed, check: room}
 	content := bufio.NewReaderSize(metered, bufferSize)
-	line, err := content.ReadSlice('\n')
-	if err == nil && (json.Unmarshal(line, &header) != nil || len(header.SecretKey) != db.SecretKeySize) {
-		err = errors.New("its header cannot be read")
+	header, err = readHeader(content)
+	if err == nil && len(header.SecretKey) != db.SecretKeySize {
+		err = errHeader
 	}
 	if err == nil {
 		err = db.Load(ctx, dir, content, db.Main, db.Mail)
@@ -113,6 +113,17 @@ func readFirstLine(from io.Reader) error {
 		err = ErrNotBackup
 	}
 	return err
+}
+
+var errHeader = errors.New("its header cannot be read")
+
+// readHeader reads the first line of the uncompressed content.
+func readHeader(content *bufio.Reader) (header Header, err error) {
+	line, err := content.ReadSlice('\n')
+	if err == nil && json.Unmarshal(line, &header) != nil {
+		err = errHeader
+	}
+	return header, err
 }
 
 // meteredReader keeps a small file from unpacking until the disk is full.
@@ -180,10 +191,10 @@ func checkReplaceable(path string, secretKey []byte) error {
 		return err
 	}
 	// One whose header is damaged is of no use, whoever made it.
-	var header Header
-	if compressed, err := gzip.NewReader(file); err == nil && json.NewDecoder(io.LimitReader(compressed, bufferSize)).Decode(&header) == nil &&
-		!bytes.Equal(header.SecretKey, secretKey) {
-		return errors.New("it is a backup of another installation, so check --data")
+	if compressed, err := gzip.NewReader(file); err == nil {
+		if header, err := readHeader(bufio.NewReaderSize(compressed, bufferSize)); err == nil && !bytes.Equal(header.SecretKey, secretKey) {
+			return errors.New("it is a backup of another installation, so check --data")
+		}
 	}
 	return nil
 }
