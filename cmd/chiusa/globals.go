@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -92,7 +93,9 @@ var errNoInstallation = errors.New("holds no installation")
 // existing is installation for a command that vouches for what it finds, so that
 // a wrong --data does not get an empty one that is called healthy or backed up.
 func (g *globals) existing(ctx context.Context, out *console) (*workspace.Installation, error) {
-	if workspace.Lacks(g.Data, workspace.SecretKeyFile) && workspace.Lacks(g.Data, db.Main.FileName()) {
+	// With any of these left, it is an installation that has lost the rest.
+	files := []string{workspace.SecretKeyFile, db.Main.FileName(), db.Mail.FileName(), workspace.MovedFile}
+	if !slices.ContainsFunc(files, func(file string) bool { return !workspace.Lacks(g.Data, file) }) {
 		return nil, fmt.Errorf("%s %w; name the server's directory with --data", g.Data, errNoInstallation)
 	}
 	return g.installation(ctx, out)
