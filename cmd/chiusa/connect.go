@@ -49,7 +49,7 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 				out.note("Still switched off, in case you had set that yourself: %s (%s).", exit.What, setting)
 			}
 		}
-		out.note("Its key works until you run 'chiusa key revoke NAME'.")
+		out.note("Its key still works. To end it, find its name with 'chiusa key list', and give that to 'chiusa key revoke'.")
 		return nil
 	}
 	client, err := c.client(out, target)
