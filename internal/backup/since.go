@@ -62,7 +62,7 @@ func readPreviousAt(ctx context.Context, in workspace.Host, place string) (previ
 		return previousState{}, err
 	}
 	defer main.Close()
-	if err := main.CheckSecretKey(ctx); errors.Is(err, db.ErrWrongSecretKey) {
+	if err := main.CheckSecretKey(ctx, false); errors.Is(err, db.ErrWrongSecretKey) {
 		return previousState{}, errors.New("the backup is of another installation")
 	} else if err != nil {
 		return previousState{}, err

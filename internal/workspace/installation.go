@@ -127,7 +127,15 @@ func (in *Installation) openDatabases(ctx context.Context) (err error) {
 	if in.main, err = db.Open(ctx, config); err != nil {
 		return err
 	}
-	switch err = in.main.CheckSecretKey(ctx); {
+	// Both files are made after the key is checked, so with either an empty database is the wrong one.
+	mayBeNew := Lacks(dir, db.Mail.FileName()) && Lacks(dir, MovedFile)
+	switch err = in.main.CheckSecretKey(ctx, mayBeNew); {
+	case errors.Is(err, db.ErrUnused):
+		err = fmt.Errorf("%w, though %s has been in use; check --database, move SQLite's rows with 'chiusa move-to-postgres', "+
+			"or restore a backup into an empty directory", err, dir)
+		if keyIsNew {
+			err = errors.Join(err, os.Remove(keyFile))
+		}
 	case errors.Is(err, db.ErrWrongSecretKey) && keyIsNew:
 		err = errors.Join(fmt.Errorf("%s is missing, so %w", keyFile, err), os.Remove(keyFile))
 	case errors.Is(err, db.ErrWrongSecretKey):

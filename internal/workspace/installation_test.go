@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,6 +20,34 @@ func TestALostFileIsNotQuietlyMadeAnew(t *testing.T) {
 		if _, err := Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) || !Lacks(options.Dir, file) {
 			t.Errorf("without %s: %v", file, err)
 		}
+	}
+}
+
+func TestAUsedDirectoryRefusesAnEmptyDatabase(t *testing.T) {
+	for name, engine := range map[string]func(testing.TB) string{"SQLite": func(testing.TB) string { return "" }, "PostgreSQL": dbtest.Postgres} {
+		t.Run(name, func(t *testing.T) {
+			right := Options{Dir: t.TempDir(), DatabaseURL: engine(t)}
+			wrong := Options{Dir: right.Dir, DatabaseURL: dbtest.Postgres(t)}
+			noError(t, must(Open(t.Context(), right))(t).Close())
+			if _, err := Open(t.Context(), wrong); !errors.Is(err, db.ErrUnused) {
+				t.Errorf("got %v", err)
+			}
+			noError(t, must(Open(t.Context(), right))(t).Close())
+
+			noError(t, os.Remove(filepath.Join(right.Dir, SecretKeyFile)))
+			if _, err := Open(t.Context(), wrong); !errors.Is(err, db.ErrUnused) || !Lacks(right.Dir, SecretKeyFile) {
+				t.Errorf("again, and without its key: %v", err)
+			}
+		})
+	}
+}
+
+func TestADatabaseFileCutToNothingIsRefused(t *testing.T) {
+	options := Options{Dir: t.TempDir()}
+	noError(t, must(Open(t.Context(), options))(t).Close())
+	noError(t, os.Truncate(filepath.Join(options.Dir, db.Main.FileName()), 0))
+	if _, err := Open(t.Context(), options); !errors.Is(err, db.ErrUnused) {
+		t.Errorf("got %v", err)
 	}
 }
 
