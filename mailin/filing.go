@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/emersion/go-imap/v2"
+
 	"chiusa/mailin/account"
 )
 
@@ -158,15 +160,20 @@ func (f *Filer) Archive(ctx context.Context, id string) error {
 				from = at.place
 			}
 		}
-		to := m.place
-		if from.Folder != archive.Name {
-			if to, err = session.Move(from, archive.Name); err != nil {
+		to, moves := m.place, from.Folder != archive.Name
+		var flags []imap.Flag
+		if moves {
+			if to, flags, err = session.Move(from, archive.Name); err != nil {
 				return err
 			}
 		}
 		return f.store.change(ctx, id, func(t *tracked) {
 			if t.setGone(Moved); t.place.Folder != archive.Name {
 				t.place = to
+			}
+			// The owner may have starred or answered it since the last sync, and the next will not find it.
+			if moves {
+				t.follow(flags, account.Archive)
 			}
 		})
 	})

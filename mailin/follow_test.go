@@ -136,6 +136,25 @@ func TestFilingFindsMailThatHasMoved(t *testing.T) {
 	}
 }
 
+// No later sync sees these flags, since the archive is not followed.
+func TestArchivingKeepsWhatTheOwnerDidSinceTheLastSync(t *testing.T) {
+	t.Parallel()
+	server, s := testenv.StartDovecot(t), newStore(t)
+	must(s.AddMailbox(t.Context(), adasMailbox(server.Address)))
+	server.Deliver(ada, "INBOX", about("starred", "answered")...)
+	wantSync(t, s, Tally{Added: 2})
+	owner := server.Owner(ada)
+	owner.SetFlags("INBOX", "starred", imap.FlagFlagged, "Paid")
+	owner.SetFlags("INBOX", "answered", imap.FlagSeen, imap.FlagAnswered)
+	for subject, want := range map[string]State{
+		"starred":  {Handled: true, HandledBy: Moved, Gone: Moved, Flagged: true, Labels: []string{"Paid"}},
+		"answered": {Handled: true, HandledBy: Moved, Gone: Moved, Seen: true, Answered: true},
+	} {
+		must(0, s.Archive(t.Context(), bySubject(t, s, subject).ID))
+		wantState(t, s, subject, want)
+	}
+}
+
 func TestNewMailNeverStartsAsHandled(t *testing.T) {
 	t.Parallel()
 	server, s := testenv.StartDovecot(t), newStore(t)

@@ -97,15 +97,25 @@ func (s *Session) addFlag(doing string, uid imap.UID, flag imap.Flag) error {
 }
 
 // Move moves a message to another folder and returns its new place, whose UID
-// is zero if the server does not tell.
-func (s *Session) Move(place Place, folder string) (Place, error) {
+// is zero if the server does not tell, and the flags that it left with.
+func (s *Session) Move(place Place, folder string) (Place, []imap.Flag, error) {
 	if err := s.reach(place); err != nil {
-		return place, err
+		return place, nil, err
 	}
+	flags, err := s.fetchFlags(imap.UIDSetNum(place.UID), 0)
+	if err != nil {
+		return place, nil, err
+	}
+	move := s.moveAtOnce
 	if !s.client.Caps().Has(imap.CapMove) {
 		// go-imap's own stand-in for MOVE expunges even if the copy failed.
-		return s.copyThenExpunge(place, folder)
+		move = s.copyThenExpunge
 	}
+	to, err := move(place, folder)
+	return to, flags[place.UID], err
+}
+
+func (s *Session) moveAtOnce(place Place, folder string) (Place, error) {
 	data, err := s.client.Move(imap.UIDSetNum(place.UID), folder).Wait()
 	if err != nil {
 		return place, s.explain("archiving a message", err)

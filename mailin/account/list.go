@@ -112,11 +112,15 @@ func (s *Session) listByFetch(within imap.UIDSet, since time.Time) ([]imap.UID, 
 // Flags returns the flags of the open folder's messages from a UID on. Unless
 // since is zero, it returns only those that changed after that Opened.ModSeq.
 func (s *Session) Flags(from imap.UID, since uint64) (map[imap.UID][]imap.Flag, error) {
+	return s.fetchFlags(imap.UIDSet{{Start: from, Stop: math.MaxUint32}}, since)
+}
+
+func (s *Session) fetchFlags(uids imap.UIDSet, since uint64) (map[imap.UID][]imap.Flag, error) {
 	flags := map[imap.UID][]imap.Flag{}
 	if folder := s.client.Mailbox(); folder != nil && folder.NumMessages == 0 {
 		return flags, nil
 	}
-	command := s.client.Fetch(imap.UIDSet{{Start: from, Stop: math.MaxUint32}}, &imap.FetchOptions{UID: true, Flags: true, ChangedSince: since})
+	command := s.client.Fetch(uids, &imap.FetchOptions{UID: true, Flags: true, ChangedSince: since})
 	for message := command.Next(); message != nil; message = command.Next() {
 		if listed, err := message.Collect(); err == nil {
 			flags[listed.UID] = listed.Flags
